@@ -1,0 +1,249 @@
+//! The syntax tree of one item. It holds no positions, so a comment or a blank line leaves it equal.
+
+use std::ops::Index;
+
+use ecow::EcoString;
+
+/// A node of one item's tree: an expression, a type or a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Tree {
+    pub declaration: Declaration,
+    /// By [`NodeId`]. The places of types and names hold [`Expr::Error`].
+    pub(crate) exprs: Vec<Expr>,
+    /// The strings written `r"…"`.
+    pub raw_strings: Vec<NodeId>,
+    pub health: Health,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Health {
+    Sound,
+    /// There is a syntax error, and the rest of the tree is as the author meant it.
+    Recovered,
+    /// Brackets or quotes do not pair up, so the tree's shape is a guess.
+    Garbled,
+}
+
+impl Tree {
+    pub fn node_count(&self) -> usize {
+        self.exprs.len()
+    }
+
+    pub fn exprs(&self) -> impl Iterator<Item = (NodeId, &Expr)> {
+        (0..).map(NodeId).zip(&self.exprs)
+    }
+}
+
+impl Index<NodeId> for Tree {
+    type Output = Expr;
+
+    fn index(&self, id: NodeId) -> &Expr {
+        &self.exprs[id.index()]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Name {
+    pub id: NodeId,
+    pub text: EcoString,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Declaration {
+    Import { path: NodeId, alias: Option<Name> },
+    Param(Field),
+    Let(Binding),
+    Type { name: Name, ty: TypeExpr, refinement: Option<Refinement> },
+    Callable(Callable),
+    /// A role, a `for` or `if` around roles, or a call such as `assert`.
+    Statement(NodeId),
+    /// Only comments, or nothing that could be read.
+    Missing,
+}
+
+impl Declaration {
+    pub fn name(&self) -> Option<&Name> {
+        match self {
+            Declaration::Import { alias, .. } => alias.as_ref(),
+            Declaration::Param(Field { name, .. })
+            | Declaration::Let(Binding { name, .. })
+            | Declaration::Type { name, .. }
+            | Declaration::Callable(Callable { name, .. }) => Some(name),
+            Declaration::Statement(_) | Declaration::Missing => None,
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Binding {
+    pub name: Name,
+    pub ty: Option<Box<TypeExpr>>,
+    pub value: NodeId,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Refinement {
+    pub condition: NodeId,
+    pub message: Option<NodeId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallableKind {
+    Function,
+    Runner,
+    OnceRunner,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Callable {
+    pub kind: CallableKind,
+    pub name: Name,
+    pub params: Vec<Field>,
+    pub returns: Option<TypeExpr>,
+    /// Only built-ins have none.
+    pub body: Option<NodeId>,
+}
+
+/// A parameter, or a field of a record type.
+#[derive(Debug, PartialEq)]
+pub struct Field {
+    pub name: Name,
+    pub ty: TypeExpr,
+    pub default: Option<NodeId>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct TypeExpr {
+    pub id: NodeId,
+    pub kind: Box<TypeKind>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum TypeKind {
+    Error,
+    Named { module: Option<Name>, name: Name, argument: Option<TypeExpr> },
+    Literal(EcoString),
+    Union(Vec<TypeExpr>),
+    Optional(TypeExpr),
+    Record(Vec<Field>),
+    Paren(TypeExpr),
+}
+
+/// Statements are expressions here; the checker says where each may stand.
+#[derive(Debug, PartialEq)]
+pub enum Expr {
+    Error,
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    String(EcoString),
+    /// A string with holes. Each part is an [`Expr::String`] or an [`Expr::Hole`].
+    Template(Vec<NodeId>),
+    /// A `sh` or `ps` literal, with parts as in a template.
+    Script(Dialect, Vec<NodeId>),
+    Hole(NodeId),
+    Name(EcoString),
+    Paren(NodeId),
+    List(Vec<NodeId>),
+    Record(Vec<Entry>),
+    Spread(NodeId),
+    /// A list, or with a key a map.
+    Comprehension { key: Option<NodeId>, value: NodeId, clauses: Vec<Clause> },
+    Not(NodeId),
+    Negate(NodeId),
+    Binary(Operator, NodeId, NodeId),
+    Field { base: NodeId, name: Name, optional: bool },
+    Index { base: NodeId, index: NodeId },
+    Call { callee: NodeId, arguments: Vec<Argument> },
+    If { condition: NodeId, then: NodeId, otherwise: Option<NodeId> },
+    Match { subject: NodeId, arms: Vec<Arm> },
+    Block(Vec<NodeId>),
+    Let(Binding),
+    For { header: Box<Loop>, body: NodeId },
+    /// The name is a string or a template, even where it is written as a word.
+    Role { name: NodeId, body: NodeId },
+    Hook { name: NodeId, trigger: NodeId, body: NodeId },
+    Target(NodeId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    Bash,
+    PowerShell,
+}
+
+/// `key = value`, or without a key an [`Expr::Spread`].
+#[derive(Debug, PartialEq)]
+pub struct Entry {
+    pub key: Option<NodeId>,
+    pub value: NodeId,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Argument {
+    pub name: Option<Name>,
+    pub value: NodeId,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Loop {
+    /// The index of a list, or the key of a map.
+    pub key: Option<Name>,
+    pub item: Name,
+    pub source: NodeId,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Clause {
+    For(Box<Loop>),
+    If(NodeId),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Arm {
+    /// Literals, or the name `_`.
+    pub patterns: Vec<NodeId>,
+    pub body: NodeId,
+}
+
+#[rustfmt::skip]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Or, And,
+    Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, In, NotIn,
+    Coalesce,
+    Add, Subtract, Multiply, Divide, Remainder,
+}
+
+impl Operator {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Operator::Or => "or",
+            Operator::And => "and",
+            Operator::Equal => "==",
+            Operator::NotEqual => "!=",
+            Operator::Less => "<",
+            Operator::LessEqual => "<=",
+            Operator::Greater => ">",
+            Operator::GreaterEqual => ">=",
+            Operator::In => "in",
+            Operator::NotIn => "not in",
+            Operator::Coalesce => "??",
+            Operator::Add => "+",
+            Operator::Subtract => "-",
+            Operator::Multiply => "*",
+            Operator::Divide => "/",
+            Operator::Remainder => "%",
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! Text to tokens. The lexer never stops: it reports a fault and emits what was probably meant.
+
+use logos::Logos;
+
+use crate::parse::SyntaxError;
+use crate::strings::{Quote, Stop};
+use crate::token::{Kind, Span, Token, is_word_byte, line_end};
+
+pub(crate) struct Lexed {
+    pub tokens: Vec<Token>,
+    pub errors: Vec<SyntaxError>,
+    /// A string was left open, so the tokens are a guess.
+    pub garbled: bool,
+}
+
+/// A string whose hole is being read.
+struct OpenString {
+    quote: Quote,
+    /// The index of its first token.
+    first: usize,
+    brackets: usize,
+}
+
+struct Lexer<'a> {
+    source: &'a str,
+    at: usize,
+    strings: Vec<OpenString>,
+    out: Lexed,
+}
+
+/// The tokens of `source`, comments and newlines included.
+pub fn lex(source: &str) -> Vec<Token> {
+    tokenize(source).tokens
+}
+
+pub(crate) fn tokenize(source: &str) -> Lexed {
+    let tokens = Vec::with_capacity(source.len() / 4);
+    let out = Lexed { tokens, errors: Vec::new(), garbled: false };
+    let mut lexer = Lexer { source, at: 0, strings: Vec::new(), out };
+    loop {
+        let mut code = Kind::lexer(source);
+        code.bump(lexer.at);
+        let Some(kind) = code.next() else { break };
+        lexer.at = code.span().end;
+        lexer.token(kind.unwrap_or(Kind::Bad), code.span().start);
+    }
+    if !lexer.strings.is_empty() {
+        lexer.abandon_strings(true);
+    }
+    lexer.out
+}
+
+impl Lexer<'_> {
+    fn push(&mut self, kind: Kind, start: usize) {
+        self.out.tokens.push(Token { kind, span: Span::new(start, self.at) });
+    }
+
+    fn token(&mut self, kind: Kind, start: usize) {
+        match kind {
+            Kind::StringStart => {
+                let quote = Quote::open(self.source.as_bytes(), self.at - 1);
+                self.at += quote.width - 1;
+                self.strings.push(OpenString { quote, first: self.out.tokens.len(), brackets: 0 });
+                self.push(kind, start);
+                return self.string_text();
+            }
+            Kind::Habit => return self.habit(start),
+            Kind::Comment => self.at = line_end(self.source, start),
+            Kind::Bad => self.stray_character(start),
+            _ => {}
+        }
+        if let Some(string) = self.strings.last_mut() {
+            if kind == Kind::CloseBrace && string.brackets == 0 {
+                self.push(Kind::HoleEnd, start);
+                return self.string_text();
+            } else if kind == Kind::Newline && string.brackets == 0 && !string.quote.is_fence() {
+                self.at = start;
+                return self.abandon_strings(true);
+            } else if kind.closer().is_some() {
+                string.brackets += 1;
+            } else if kind.is_closer() {
+                string.brackets = string.brackets.saturating_sub(1);
+            }
+        }
+        self.push(kind, start);
+    }
+
+    fn string_text(&mut self) {
+        let Some(&OpenString { quote, first, .. }) = self.strings.last() else { return };
+        let start = self.at;
+        let (end, stop) = quote.scan(self.source.as_bytes(), start);
+        self.at = end;
+        match stop {
+            Stop::Unclosed => self.abandon_strings(false),
+            Stop::Close(width) if first + 1 == self.out.tokens.len() => {
+                self.at += width;
+                self.strings.pop();
+                let token = &mut self.out.tokens[first];
+                *token = Token { kind: Kind::String, span: Span { end: self.at as u32, ..token.span } };
+            }
+            Stop::Close(width) => {
+                self.push(Kind::Text, start);
+                self.at += width;
+                self.strings.pop();
+                self.push(Kind::StringEnd, end);
+            }
+            Stop::Hole => {
+                self.push(Kind::Text, start);
+                self.at += 2;
+                self.push(Kind::HoleStart, end);
+            }
+        }
+    }
+
+    /// Replaces every open string with one bad token.
+    fn abandon_strings(&mut self, in_hole: bool) {
+        let OpenString { quote, first, .. } = self.strings[0];
+        let opening = self.out.tokens[first].span;
+        let error = if in_hole || self.strings.len() > 1 {
+            let hole = self.out.tokens[first..].iter().rfind(|t| t.kind == Kind::HoleStart);
+            let span = hole.map_or(opening, |token| token.span);
+            SyntaxError::new(span, "this `#{` is never closed", "end the hole with `}`")
+        } else if quote.is_fence() {
+            let help = format!("end it with {} on a line of its own", "\"".repeat(quote.width.min(20)));
+            SyntaxError::new(opening, "this string is never closed", help)
+        } else {
+            SyntaxError::new(
+                Span::new(opening.start as usize, self.at),
+                "this string is not closed on its line",
+                "look for a missing or stray `\"`; text of several lines goes between \"\"\" fences",
+            )
+        };
+        self.out.errors.retain(|earlier| earlier.span.start < opening.start);
+        self.out.errors.push(error);
+        self.out.garbled = true;
+        self.out.tokens.truncate(first);
+        self.strings.clear();
+        self.push(Kind::Bad, opening.start as usize);
+    }
+
+    fn stray_character(&mut self, start: usize) {
+        let character = self.source[start..].chars().next().unwrap_or(' ');
+        self.at = start + character.len_utf8();
+        let help = match character {
+            '“' | '”' | '‘' | '’' | '`' => "strings go in straight double quotes: \"text\"",
+            '$' => "write a name without `$`; inside a string, write `#{name}`",
+            '\\' => "a line goes on by itself inside brackets and after an operator",
+            c if c.is_whitespace() => "replace it with a plain space",
+            c if c.is_alphabetic() => "names are made of ASCII letters, digits and `_`; other text goes in quotes",
+            _ => "remove it, or put it in a string",
+        };
+        let message = format!("`{}` cannot stand outside a string", character.escape_debug());
+        self.out.errors.push(SyntaxError::new(Span::new(start, self.at), message, help));
+    }
+
+    /// Reports a habit from another language, and reads it as what it means here.
+    fn habit(&mut self, start: usize) {
+        let written = &self.source[start..self.at];
+        let rest = &self.source[self.at..];
+        let span = Span::new(start, self.at);
+        let replace = |word: &str| {
+            let message = format!("`{written}` is not an operator here");
+            SyntaxError::new(span, message, format!("write `{}`", word.trim())).fixed_by(word)
+        };
+        let (kind, error) = match written {
+            "&&" => (Kind::And, replace("and")),
+            "||" => (Kind::Or, replace("or")),
+            "!" => (Kind::Not, replace("not ")),
+            "===" => (Kind::Equal, replace("==")),
+            "!==" => (Kind::NotEqual, replace("!=")),
+            ";" => {
+                let help = "remove the `;`, and give each statement its own line";
+                (Kind::Newline, SyntaxError::new(span, "statements end at a newline, not at `;`", help))
+            }
+            "//" => {
+                self.at = line_end(self.source, start);
+                let error = SyntaxError::new(span, "`//` does not start a comment", "write `#`");
+                (Kind::Comment, error.fixed_by("#"))
+            }
+            "/*" => {
+                self.at += rest.find("*/").map_or(rest.len(), |end| end + 2);
+                let help = "start each line of it with `#`";
+                (Kind::Comment, SyntaxError::new(span, "`/*` does not start a comment", help))
+            }
+            "'" => {
+                let inner = self.enclosed('\'');
+                let span = Span::new(start, self.at);
+                let fixed = format!("\"{}\"", self.source[inner.range()].replace('"', "\\\""));
+                let help = if fixed.len() > 60 { "\"…\"" } else { &fixed };
+                let error = SyntaxError::new(span, "strings go in double quotes", format!("write {help}"));
+                (Kind::Bad, error.fixed_by(&fixed))
+            }
+            "${" => {
+                let inner = self.enclosed('}');
+                let name = &self.source[inner.range()];
+                let help = format!("write `{name}`, or inside a string `#{{{name}}}`");
+                let error = SyntaxError::new(Span::new(start, self.at), "`${…}` has no meaning here", help);
+                (Kind::Bad, error.fixed_by(name))
+            }
+            _ => {
+                self.at = here_document_end(self.source, self.at);
+                let help = "put the text between \"\"\" fences, or for a script sh\"\"\" and \"\"\"";
+                (Kind::Bad, SyntaxError::new(span, "there are no here-documents", help))
+            }
+        };
+        self.out.errors.push(error);
+        self.push(kind, start);
+    }
+
+    /// Moves past `closer` if the line holds it, and returns what stood before it.
+    fn enclosed(&mut self, closer: char) -> Span {
+        let start = self.at;
+        let rest = &self.source[start..];
+        let end = start + rest.find([closer, '\n']).unwrap_or(rest.len());
+        self.at = end + usize::from(self.source[end..].starts_with(closer));
+        Span::new(start, end)
+    }
+}
+
+/// Where the here-document whose terminator is named at `at` ends.
+pub(crate) fn here_document_end(source: &str, at: usize) -> usize {
+    let rest = source[at..].trim_start_matches(['-', '~', '\'']);
+    let word = &rest[..rest.bytes().take_while(|byte| is_word_byte(*byte)).count()];
+    if word.is_empty() {
+        return at;
+    }
+    let mut end = line_end(source, at);
+    while end < source.len() {
+        let line = source[end + 1..].trim_start_matches([' ', '\t']);
+        if line.starts_with(word) {
+            return source.len() - line.len() + word.len();
+        }
+        end = line_end(source, end + 1);
+    }
+    end
+}

@@ -1,0 +1,34 @@
+//! Text to syntax trees. This crate knows no types and no files.
+//!
+//! A file is first [`split`] into items, and each item is [`parse`]d alone, so that an edit costs
+//! one item. A tree holds no positions; they stand beside it, relative to the item.
+
+pub mod ast;
+mod brackets;
+mod builder;
+pub mod comments;
+mod layout;
+mod lexer;
+mod messages;
+mod parse;
+mod split;
+mod strings;
+mod token;
+
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::all, unreachable_pub)]
+    syntax
+);
+
+pub use lexer::lex;
+pub use parse::{Parsed, SyntaxError, parse};
+pub use split::{ItemKind, ItemRange, split};
+pub use token::{Kind, Span, Token};
+
+/// How deeply brackets, types and data may nest.
+pub const MAX_DEPTH: usize = 256;
+
+/// Whether `text` can be written as a name, without quotes.
+pub fn is_identifier(text: &str) -> bool {
+    text.bytes().all(token::is_word_byte) && text.starts_with(|c: char| !c.is_ascii_digit())
+}

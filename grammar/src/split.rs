@@ -1,0 +1,186 @@
+//! Cuts a file into items without parsing it. This runs over the whole file at each key stroke, so
+//! it looks only at strings, comments, brackets and the edges of lines.
+
+use crate::lexer::here_document_end;
+use crate::strings::{Quote, Stop};
+use crate::token::{Span, is_word_byte, line_end};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ItemKind {
+    Import,
+    Param,
+    Let,
+    Type,
+    Callable,
+    Role,
+    /// Anything else: a `for` or `if` around roles, or a call.
+    Statement,
+}
+
+/// One declaration, with the comments and blank lines above it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ItemRange<'a> {
+    pub kind: ItemKind,
+    /// The word after the keyword, or for an import or a role the string that stands there.
+    pub name: &'a str,
+    pub span: Span,
+}
+
+/// The items of `source`, which together cover it.
+pub fn split(source: &str) -> Vec<ItemRange<'_>> {
+    let mut splitter = Splitter { source, items: Vec::new(), open: Vec::new(), suspects: Vec::new(), code_end: 0, line_break: 0 };
+    let mut at = 0;
+    while at < source.len() {
+        at = splitter.line(at);
+    }
+    splitter.cut_at_suspects();
+    let mut items = splitter.items;
+    if items.is_empty() {
+        items.push(ItemRange { kind: ItemKind::Statement, name: "", span: Span::default() });
+    }
+    let mut end = source.len() as u32;
+    for item in items.iter_mut().rev() {
+        item.span.end = std::mem::replace(&mut end, item.span.start);
+    }
+    items
+}
+
+struct Splitter<'a> {
+    source: &'a str,
+    items: Vec<ItemRange<'a>>,
+    /// The open brackets; a hole holds its string's quote.
+    open: Vec<Option<Quote>>,
+    /// Unindented lines inside brackets: items of their own, if the brackets never close.
+    suspects: Vec<ItemRange<'a>>,
+    /// Where the last code ended, and where the line after it starts.
+    code_end: usize,
+    line_break: usize,
+}
+
+impl<'a> Splitter<'a> {
+    /// Reads the line at `start`, with any strings that it opens, and returns the next one's start.
+    fn line(&mut self, start: usize) -> usize {
+        let code = self.source[start..].trim_start_matches([' ', '\t', '\r']);
+        let at = self.source.len() - code.len();
+        if code.is_empty() || code.starts_with(['\n', '#']) {
+            return line_end(self.source, at) + 1;
+        }
+        if self.open.is_empty() || at == start {
+            self.consider(code);
+        }
+        self.code_end = self.scan(at);
+        self.line_break = line_end(self.source, self.code_end) + 1;
+        self.line_break
+    }
+
+    fn consider(&mut self, code: &'a str) {
+        let (kind, name) = head(code);
+        let item = ItemRange { kind, name, span: Span::new(self.line_break, 0) };
+        let Some(current) = self.items.last() else { return self.items.push(item) };
+        let before = self.source[..self.code_end].trim_end();
+        let can_nest = match kind {
+            ItemKind::Role => current.kind == ItemKind::Statement,
+            kind => matches!(kind, ItemKind::Let | ItemKind::Statement),
+        };
+        if self.open.is_empty() {
+            if kind != ItemKind::Statement || !(is_unfinished(before) || goes_on(code)) {
+                self.suspects.clear();
+                self.items.push(item);
+            }
+        } else if !can_nest {
+            self.cut_at_suspects();
+            self.items.push(item);
+        } else if kind != ItemKind::Statement || matches!(word(code), "for" | "if") {
+            self.suspects.push(item);
+        }
+    }
+
+    fn cut_at_suspects(&mut self) {
+        if !self.open.is_empty() {
+            self.items.append(&mut self.suspects);
+            self.open.clear();
+        }
+    }
+
+    /// Follows brackets and strings to the end of the line's code.
+    fn scan(&mut self, mut at: usize) -> usize {
+        let bytes = self.source.as_bytes();
+        while let Some(&byte) = bytes.get(at) {
+            at += 1;
+            match byte {
+                b'\n' | b'#' => return self.end_line(at - 1),
+                b'/' if bytes.get(at) == Some(&b'/') => return self.end_line(at - 1),
+                b'/' if bytes.get(at) == Some(&b'*') => {
+                    at = self.source[at..].find("*/").map_or(bytes.len(), |end| at + end + 2);
+                }
+                b'<' if bytes.get(at) == Some(&b'<') => at = here_document_end(self.source, at + 1),
+                b'(' | b'[' | b'{' => self.open.push(None),
+                b')' | b']' | b'}' => {
+                    if let Some(Some(quote)) = self.open.pop() {
+                        at = self.string(quote, at);
+                    }
+                }
+                b'"' => {
+                    let quote = Quote::open(bytes, at - 1);
+                    at = self.string(quote, at - 1 + quote.width);
+                }
+                _ => {}
+            }
+        }
+        at
+    }
+
+    fn end_line(&mut self, end: usize) -> usize {
+        self.open.pop_if(|hole| hole.is_some_and(|quote| !quote.is_fence()));
+        end
+    }
+
+    fn string(&mut self, quote: Quote, at: usize) -> usize {
+        match quote.scan(self.source.as_bytes(), at) {
+            (end, Stop::Close(width)) => end + width,
+            (end, Stop::Unclosed) => end,
+            (end, Stop::Hole) => {
+                self.open.push(Some(quote));
+                end + 2
+            }
+        }
+    }
+}
+
+fn word(text: &str) -> &str {
+    &text[..text.bytes().take_while(|byte| is_word_byte(*byte)).count()]
+}
+
+fn head(code: &str) -> (ItemKind, &str) {
+    fn after_word(text: &str) -> &str {
+        text[word(text).len()..].trim_start_matches([' ', '\t'])
+    }
+    let code = if word(code) == "once" { after_word(code) } else { code };
+    let rest = after_word(code);
+    let quoted = rest.strip_prefix('"').and_then(|text| text.split(['"', '\n']).next());
+    let kind = match word(code) {
+        _ if word(rest).is_empty() && quoted.is_none() => ItemKind::Statement,
+        "import" => ItemKind::Import,
+        "param" => ItemKind::Param,
+        "let" => ItemKind::Let,
+        "type" => ItemKind::Type,
+        "fn" | "runner" => ItemKind::Callable,
+        "role" => ItemKind::Role,
+        _ => ItemKind::Statement,
+    };
+    (kind, if kind == ItemKind::Statement { "" } else { quoted.unwrap_or(word(rest)) })
+}
+
+/// Whether code that ends so must go on.
+fn is_unfinished(code: &str) -> bool {
+    let last_word = code.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.').next();
+    code.ends_with(['=', '+', '-', '*', '/', '%', ',', '<', '|', ':', '&'])
+        || ["??", "->", " >"].iter().any(|end| code.ends_with(end))
+        || matches!(last_word, Some("and" | "or" | "not" | "in" | "else" | "where"))
+}
+
+/// Whether a line that starts so belongs to the one before.
+fn goes_on(code: &str) -> bool {
+    code.starts_with(['.', '?', '|', '{', '}', ')', ']', '+', '&'])
+        || matches!(word(code), "and" | "or" | "else" | "where")
+}
