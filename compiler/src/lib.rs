@@ -1,1 +1,50 @@
+//! Syntax trees to outputs and diagnostics, as salsa queries. This crate reads files through
+//! [`Files`] and prints nothing.
+//!
+//! Each stage imports only from those before it:
+//! parse, resolve, check, eval, plan, validate, emit, report.
+//!
+//! It serves the `nodecfg` command and its language server, and makes no promise to other callers.
 
+pub mod check;
+mod db;
+mod diagnostic;
+mod driver;
+mod emit;
+mod eval;
+mod formats;
+pub mod parse;
+mod plan;
+mod report;
+pub mod resolve;
+mod scratch;
+mod shell;
+mod validate;
+mod value;
+
+pub use db::{Database, Db, Disk, Files, Parameter, SourceFile, normalized};
+pub use diagnostic::words::thousands;
+pub use diagnostic::{Code, Origin, Severity};
+pub use driver::{Build, Request, Role, build, choices};
+pub use emit::Output;
+pub use report::{Location, Report, line_index};
+pub use scratch::{Evaluation, evaluate};
+use sha2::{Digest, Sha256};
+
+/// Gives recursion over a user's program as much stack as it needs.
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(512 << 10, 8 << 20, work)
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+/// In hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
+}

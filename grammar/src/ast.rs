@@ -38,6 +38,10 @@ impl Tree {
         self.exprs.len()
     }
 
+    pub fn get(&self, id: NodeId) -> Option<&Expr> {
+        self.exprs.get(id.index())
+    }
+
     pub fn exprs(&self) -> impl Iterator<Item = (NodeId, &Expr)> {
         (0..).map(NodeId).zip(&self.exprs)
     }
@@ -59,10 +63,17 @@ pub struct Name {
 
 #[derive(Debug, PartialEq)]
 pub enum Declaration {
-    Import { path: NodeId, alias: Option<Name> },
+    Import {
+        path: NodeId,
+        alias: Option<Name>,
+    },
     Param(Field),
     Let(Binding),
-    Type { name: Name, ty: TypeExpr, refinement: Option<Refinement> },
+    Type {
+        name: Name,
+        ty: TypeExpr,
+        refinement: Option<Refinement>,
+    },
     Callable(Callable),
     /// A role, a `for` or `if` around roles, or a call such as `assert`.
     Statement(NodeId),
@@ -158,21 +169,52 @@ pub enum Expr {
     Record(Vec<Entry>),
     Spread(NodeId),
     /// A list, or with a key a map.
-    Comprehension { key: Option<NodeId>, value: NodeId, clauses: Vec<Clause> },
+    Comprehension {
+        key: Option<NodeId>,
+        value: NodeId,
+        clauses: Vec<Clause>,
+    },
     Not(NodeId),
     Negate(NodeId),
     Binary(Operator, NodeId, NodeId),
-    Field { base: NodeId, name: Name, optional: bool },
-    Index { base: NodeId, index: NodeId },
-    Call { callee: NodeId, arguments: Vec<Argument> },
-    If { condition: NodeId, then: NodeId, otherwise: Option<NodeId> },
-    Match { subject: NodeId, arms: Vec<Arm> },
+    Field {
+        base: NodeId,
+        name: Name,
+        optional: bool,
+    },
+    Index {
+        base: NodeId,
+        index: NodeId,
+    },
+    Call {
+        callee: NodeId,
+        arguments: Vec<Argument>,
+    },
+    If {
+        condition: NodeId,
+        then: NodeId,
+        otherwise: Option<NodeId>,
+    },
+    Match {
+        subject: NodeId,
+        arms: Vec<Arm>,
+    },
     Block(Vec<NodeId>),
     Let(Binding),
-    For { header: Box<Loop>, body: NodeId },
+    For {
+        header: Box<Loop>,
+        body: NodeId,
+    },
     /// The name is a string or a template, even where it is written as a word.
-    Role { name: NodeId, body: NodeId },
-    Hook { name: NodeId, trigger: NodeId, body: NodeId },
+    Role {
+        name: NodeId,
+        body: NodeId,
+    },
+    Hook {
+        name: NodeId,
+        trigger: NodeId,
+        body: NodeId,
+    },
     Target(NodeId),
 }
 

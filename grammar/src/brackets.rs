@@ -17,8 +17,11 @@ pub(crate) fn balance(source: &str, tokens: &mut Vec<Token>) -> Option<SyntaxErr
             }
             open.push(closer);
         } else if token.kind.is_closer() {
-            let Some(depth) = open.iter().rposition(|closer| *closer == token.kind) else { continue };
-            repaired.extend(open.drain(depth..).skip(1).rev().map(|kind| Token { kind, span: end }));
+            let Some(depth) = open.iter().rposition(|closer| *closer == token.kind) else {
+                continue;
+            };
+            repaired
+                .extend(open.drain(depth..).skip(1).rev().map(|kind| Token { kind, span: end }));
         }
         repaired.push(token);
         end = Span { start: token.span.end, ..token.span };
@@ -34,7 +37,8 @@ fn first_fault(source: &str, tokens: &[Token]) -> Option<SyntaxError> {
         if token.kind.closer().is_some() {
             if open.len() == MAX_DEPTH {
                 let message = format!("brackets nest more than {MAX_DEPTH} deep");
-                let error = SyntaxError::new(token.span, message, "name the inner parts with `let`");
+                let error =
+                    SyntaxError::new(token.span, message, "name the inner parts with `let`");
                 return Some(SyntaxError { is_limit: true, ..error });
             }
             open.push(token);

@@ -58,7 +58,9 @@ impl<'a> Builder<'a> {
 
     pub fn colon_for_assign(&mut self, start: u32, end: u32) {
         let message = "a name and its value are joined by `=`, not `:`";
-        self.report(SyntaxError::new(Span { start, end }, message, "write `name = value`").fixed_by(" ="));
+        self.report(
+            SyntaxError::new(Span { start, end }, message, "write `name = value`").fixed_by(" ="),
+        );
     }
 
     pub fn number(&mut self, start: u32, end: u32) -> Expr {
@@ -67,7 +69,8 @@ impl<'a> Builder<'a> {
         let digits = written.replace('_', "");
         let as_string = |message: String| {
             let quoted = format!("\"{written}\"");
-            SyntaxError::new(span, message, format!("write it as a string: {quoted}")).fixed_by(&quoted)
+            SyntaxError::new(span, message, format!("write it as a string: {quoted}"))
+                .fixed_by(&quoted)
         };
         if matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]) {
             self.report(as_string("a number cannot start with a zero".into()))
@@ -85,7 +88,8 @@ impl<'a> Builder<'a> {
 
     /// A literal; `pieces` is `None` if it has no holes.
     pub fn string(&mut self, start: u32, pieces: Option<Vec<Piece>>, end: u32) -> NodeId {
-        let expr = self.cook(Span { start, end }, pieces).unwrap_or_else(|error| self.report(error));
+        let expr =
+            self.cook(Span { start, end }, pieces).unwrap_or_else(|error| self.report(error));
         let node = self.expr(start, expr, end);
         if self.source[start as usize..].starts_with('r') {
             self.raw_strings.push(node);
@@ -140,7 +144,10 @@ impl<'a> Builder<'a> {
         } else if crate::is_identifier(written) {
             let fixed = format!("\"#{{{written}}}\"");
             let message = format!("the key `{written}` would be the same word in every entry");
-            self.report(SyntaxError::new(span, message, format!("for its value, write {fixed}")).fixed_by(&fixed))
+            self.report(
+                SyntaxError::new(span, message, format!("for its value, write {fixed}"))
+                    .fixed_by(&fixed),
+            )
         } else {
             Expr::Comprehension { key: entry.key, value: entry.value, clauses }
         }

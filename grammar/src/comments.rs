@@ -15,12 +15,15 @@ fn allowed_codes(comment: &str) -> Option<&str> {
 
 /// The documentation of what is declared at `offset`.
 pub fn documentation(source: &str, offset: usize) -> String {
-    let mut lines: Vec<&str> = above(source, offset).filter(|line| allowed_codes(line).is_none()).collect();
+    let mut lines: Vec<&str> =
+        above(source, offset).filter(|line| allowed_codes(line).is_none()).collect();
     lines.reverse();
     lines.join("\n")
 }
 
 /// Whether `# allow: code` stands above the line at `offset`.
 pub fn allows(source: &str, offset: usize, code: &str) -> bool {
-    above(source, offset).filter_map(allowed_codes).any(|codes| codes.split([',', ' ']).any(|c| c == code))
+    above(source, offset)
+        .filter_map(allowed_codes)
+        .any(|codes| codes.split([',', ' ']).any(|c| c == code))
 }

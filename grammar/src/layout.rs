@@ -30,7 +30,8 @@ pub(crate) fn layout(source: &str, mut tokens: Vec<Token>) -> Vec<Token> {
             Kind::Newline if !separates(source, context, previous, rest) => continue,
             Kind::Word => token.kind = contextual(source, token, previous, rest),
             Kind::Not if kind_at(rest, 0) == Kind::In => {
-                token = Token { kind: Kind::NotIn, span: Span { end: rest[0].span.end, ..token.span } };
+                token =
+                    Token { kind: Kind::NotIn, span: Span { end: rest[0].span.end, ..token.span } };
                 at += 1;
             }
             Kind::Else if kind_at(skip_newline(rest), 0).starts_string() => {
@@ -43,7 +44,10 @@ pub(crate) fn layout(source: &str, mut tokens: Vec<Token>) -> Vec<Token> {
             Kind::Greater | Kind::GreaterEqual if context == Context::Angles => {
                 contexts.pop();
                 let middle = token.span.start + 1;
-                out.push(Token { kind: Kind::CloseAngle, span: Span { end: middle, ..token.span } });
+                out.push(Token {
+                    kind: Kind::CloseAngle,
+                    span: Span { end: middle, ..token.span },
+                });
                 if token.kind == Kind::Greater {
                     continue;
                 }
@@ -97,8 +101,11 @@ fn keywords_as_names(tokens: &mut [Token]) {
 /// Two operands never stand side by side, so a word that would be the second is a keyword.
 fn contextual(source: &str, token: Token, previous: Kind, rest: &[Token]) -> Kind {
     let next = kind_at(rest, 0);
-    let declares = matches!(previous, Kind::Newline | Kind::OpenBrace | Kind::ArmBlock | Kind::Once | Kind::FatArrow)
-        && (next == Kind::Word || next == Kind::Bad || next == Kind::Int || next.starts_string());
+    let declares =
+        matches!(
+            previous,
+            Kind::Newline | Kind::OpenBrace | Kind::ArmBlock | Kind::Once | Kind::FatArrow
+        ) && (next == Kind::Word || next == Kind::Bad || next == Kind::Int || next.starts_string());
     let follows = previous.ends_operand();
     match &source[token.span.range()] {
         "import" if declares => Kind::Import,
@@ -108,7 +115,11 @@ fn contextual(source: &str, token: Token, previous: Kind, rest: &[Token]) -> Kin
         "runner" if declares => Kind::Runner,
         "role" if declares || previous == Kind::Newline && next == Kind::OpenBrace => Kind::Role,
         "hook" if declares => Kind::Hook,
-        "target" if declares || matches!(next, Kind::If | Kind::Match) && previous == Kind::Newline => Kind::Target,
+        "target"
+            if declares || matches!(next, Kind::If | Kind::Match) && previous == Kind::Newline =>
+        {
+            Kind::Target
+        }
         "as" if follows => Kind::As,
         "on" if follows => Kind::On,
         "where" if follows => Kind::Where,
@@ -151,7 +162,8 @@ fn separates(source: &str, context: Context, previous: Kind, rest: &[Token]) -> 
         Dot | QuestionDot | Coalesce | Bar | And | Or | Else | CloseBrace => true,
         For | If => context == Context::Record,
         Word => {
-            &source[next.span.range()] == "where" && !matches!(kind_at(rest, 1), Assign | Colon | Newline)
+            &source[next.span.range()] == "where"
+                && !matches!(kind_at(rest, 1), Assign | Colon | Newline)
         }
         _ => false,
     };

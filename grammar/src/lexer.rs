@@ -96,7 +96,8 @@ impl Lexer<'_> {
                 self.at += width;
                 self.strings.pop();
                 let token = &mut self.out.tokens[first];
-                *token = Token { kind: Kind::String, span: Span { end: self.at as u32, ..token.span } };
+                *token =
+                    Token { kind: Kind::String, span: Span { end: self.at as u32, ..token.span } };
             }
             Stop::Close(width) => {
                 self.push(Kind::Text, start);
@@ -121,7 +122,8 @@ impl Lexer<'_> {
             let span = hole.map_or(opening, |token| token.span);
             SyntaxError::new(span, "this `#{` is never closed", "end the hole with `}`")
         } else if quote.is_fence() {
-            let help = format!("end it with {} on a line of its own", "\"".repeat(quote.width.min(20)));
+            let help =
+                format!("end it with {} on a line of its own", "\"".repeat(quote.width.min(20)));
             SyntaxError::new(opening, "this string is never closed", help)
         } else {
             SyntaxError::new(
@@ -146,7 +148,9 @@ impl Lexer<'_> {
             '$' => "write a name without `$`; inside a string, write `#{name}`",
             '\\' => "a line goes on by itself inside brackets and after an operator",
             c if c.is_whitespace() => "replace it with a plain space",
-            c if c.is_alphabetic() => "names are made of ASCII letters, digits and `_`; other text goes in quotes",
+            c if c.is_alphabetic() => {
+                "names are made of ASCII letters, digits and `_`; other text goes in quotes"
+            }
             _ => "remove it, or put it in a string",
         };
         let message = format!("`{}` cannot stand outside a string", character.escape_debug());
@@ -170,7 +174,10 @@ impl Lexer<'_> {
             "!==" => (Kind::NotEqual, replace("!=")),
             ";" => {
                 let help = "remove the `;`, and give each statement its own line";
-                (Kind::Newline, SyntaxError::new(span, "statements end at a newline, not at `;`", help))
+                (
+                    Kind::Newline,
+                    SyntaxError::new(span, "statements end at a newline, not at `;`", help),
+                )
             }
             "//" => {
                 self.at = line_end(self.source, start);
@@ -187,19 +194,22 @@ impl Lexer<'_> {
                 let span = Span::new(start, self.at);
                 let fixed = format!("\"{}\"", self.source[inner.range()].replace('"', "\\\""));
                 let help = if fixed.len() > 60 { "\"…\"" } else { &fixed };
-                let error = SyntaxError::new(span, "strings go in double quotes", format!("write {help}"));
+                let error =
+                    SyntaxError::new(span, "strings go in double quotes", format!("write {help}"));
                 (Kind::Bad, error.fixed_by(&fixed))
             }
             "${" => {
                 let inner = self.enclosed('}');
                 let name = &self.source[inner.range()];
                 let help = format!("write `{name}`, or inside a string `#{{{name}}}`");
-                let error = SyntaxError::new(Span::new(start, self.at), "`${…}` has no meaning here", help);
+                let error =
+                    SyntaxError::new(Span::new(start, self.at), "`${…}` has no meaning here", help);
                 (Kind::Bad, error.fixed_by(name))
             }
             _ => {
                 self.at = here_document_end(self.source, self.at);
-                let help = "put the text between \"\"\" fences, or for a script sh\"\"\" and \"\"\"";
+                let help =
+                    "put the text between \"\"\" fences, or for a script sh\"\"\" and \"\"\"";
                 (Kind::Bad, SyntaxError::new(span, "there are no here-documents", help))
             }
         };

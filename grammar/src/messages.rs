@@ -62,7 +62,9 @@ impl Slip<'_> {
     fn span(&self) -> Span {
         let previous = self.previous_span();
         match self.found {
-            Some(found) if self.before.is_empty() || self.kind_before(1) == Kind::Newline => found.span,
+            Some(found) if self.before.is_empty() || self.kind_before(1) == Kind::Newline => {
+                found.span
+            }
             Some(found) if found.kind != Kind::Newline && !self.starts_line(found) => found.span,
             _ => previous,
         }
@@ -85,23 +87,38 @@ impl Slip<'_> {
         let (found, previous) = (self.found_kind(), self.kind_before(1));
         let word = self.text(self.token_before(1));
         let starts_statement = matches!(self.kind_before(2), Newline | OpenBrace);
-        let is_operand = matches!(found, Word | Int | Float | String | StringStart | True | False | Null | OpenBrace);
+        let is_operand = matches!(
+            found,
+            Word | Int | Float | String | StringStart | True | False | Null | OpenBrace
+        );
         let error = |message: &str, help: &str| Some(SyntaxError::new(self.span(), message, help));
-        if previous == Word && let Some(help) = foreign_keyword(word).filter(|_| starts_statement || word.starts_with("el")) {
-            return Some(SyntaxError::new(self.previous_span(), format!("`{word}` is not a keyword here"), help));
+        if previous == Word
+            && let Some(help) =
+                foreign_keyword(word).filter(|_| starts_statement || word.starts_with("el"))
+        {
+            return Some(SyntaxError::new(
+                self.previous_span(),
+                format!("`{word}` is not a keyword here"),
+                help,
+            ));
         }
         match (previous, found) {
             (_, Word) if matches!(self.text(self.found), "elif" | "elsif" | "elseif") => {
-                error("this is not a keyword here", "write `else if`").map(|e| e.fixed_by("else if"))
+                error("this is not a keyword here", "write `else if`")
+                    .map(|e| e.fixed_by("else if"))
             }
             (_, Import | Param | Type | Fn | Runner | Once) => error(
                 "this can be declared only at the top level of a file",
                 "move it out of the braces",
             ),
-            (Role | Hook, _) | (Word, Minus | Dot) if matches!(self.statement(), Role | Hook) && !self.expects("(") => error(
-                "this is not a name for a role or a hook",
-                "write one word, or put the name in quotes: \"web-1\"",
-            ),
+            (Role | Hook, _) | (Word, Minus | Dot)
+                if matches!(self.statement(), Role | Hook) && !self.expects("(") =>
+            {
+                error(
+                    "this is not a name for a role or a hook",
+                    "write one word, or put the name in quotes: \"web-1\"",
+                )
+            }
             (Word, Minus | Dot) if self.expects("=") => error(
                 "this name is not one word",
                 "names are made of letters, digits and `_`; a record's key may go in quotes: \"log-level\" = …",
@@ -110,7 +127,10 @@ impl Slip<'_> {
                 "a role takes no parameters",
                 "declare a `runner` with them, and call it from the role",
             ),
-            (Import, _) => error("an import names a file in quotes", "write `import \"std/cfn\"` or `import \"./lib.nodecfg\" as lib`"),
+            (Import, _) => error(
+                "an import names a file in quotes",
+                "write `import \"std/cfn\"` or `import \"./lib.nodecfg\" as lib`",
+            ),
             (Word, _) if self.expects(":") && !self.expects("=") => error(
                 &format!("`{word}` needs a type"),
                 &format!("write it after a colon, as in `{word}: String`"),
@@ -119,9 +139,15 @@ impl Slip<'_> {
                 "a name cannot be assigned",
                 &format!("write `let {word} = …` to declare it; a value never changes after that"),
             ),
-            (_, Assign) if self.expects("==") => error("`=` does not compare", "write `==`").map(|e| e.fixed_by("==")),
-            (_, Question) if self.expects("??") => error("there is no `? :` operator", "write `if condition { a } else { b }`"),
-            (_, Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual) if self.expects("and") => {
+            (_, Assign) if self.expects("==") => {
+                error("`=` does not compare", "write `==`").map(|e| e.fixed_by("=="))
+            }
+            (_, Question) if self.expects("??") => {
+                error("there is no `? :` operator", "write `if condition { a } else { b }`")
+            }
+            (_, Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual)
+                if self.expects("and") =>
+            {
                 error("comparisons do not chain", "join them with `and`: `a < b and b < c`")
             }
             (CloseParen, Colon) if self.expects("->") => {
@@ -134,19 +160,28 @@ impl Slip<'_> {
                 "a line cannot start with this operator",
                 "end the line before with it, or put the whole expression in brackets",
             ),
-            _ if found.is_keyword() && self.expects("word") && !self.expects("string") => {
-                error(&format!("`{}` is a keyword, not a name", self.text(self.found)), "choose another name")
-            }
+            _ if found.is_keyword() && self.expects("word") && !self.expects("string") => error(
+                &format!("`{}` is a keyword, not a name", self.text(self.found)),
+                "choose another name",
+            ),
             (Word, String | StringStart) if starts_statement && !self.expects(",") => {
                 error("a call needs brackets", &format!("write `{word}(…)`"))
             }
-            (String | StringEnd, _) if is_operand && self.found?.span.start == self.previous_span().end => error(
-                "the string ends at this quote",
-                "write `\\\"` for a quote inside it, or use a \"\"\" fence",
-            ),
+            (String | StringEnd, _)
+                if is_operand && self.found?.span.start == self.previous_span().end =>
+            {
+                error(
+                    "the string ends at this quote",
+                    "write `\\\"` for a quote inside it, or use a \"\"\" fence",
+                )
+            }
             _ if is_operand && self.expects(",") => {
                 let fixed = format!("{word},");
-                let error = SyntaxError::new(self.previous_span(), "a comma is missing after this", "add `,`");
+                let error = SyntaxError::new(
+                    self.previous_span(),
+                    "a comma is missing after this",
+                    "add `,`",
+                );
                 Some(error.fixed_by(&fixed))
             }
             _ => None,
@@ -164,12 +199,30 @@ impl Slip<'_> {
         } else if self.expects("word") {
             (if self.expects("(") { "a type" } else { "a name" }).to_owned()
         } else {
-            let marks = [("=", "`=`"), (":", "`:`"), ("=>", "`=>`"), ("on", "`on`"), (",", "`,`"), (")", "`)`"),
-                ("]", "`]`"), ("{", "`{`"), ("type >", "`>`"), ("hole end", "`}`"), ("newline", "a new line")];
-            let mut wanted: Vec<&str> = marks.iter().filter(|(name, _)| self.expects(name)).map(|mark| mark.1).collect();
+            let marks = [
+                ("=", "`=`"),
+                (":", "`:`"),
+                ("=>", "`=>`"),
+                ("on", "`on`"),
+                (",", "`,`"),
+                (")", "`)`"),
+                ("]", "`]`"),
+                ("{", "`{`"),
+                ("type >", "`>`"),
+                ("hole end", "`}`"),
+                ("newline", "a new line"),
+            ];
+            let mut wanted: Vec<&str> =
+                marks.iter().filter(|(name, _)| self.expects(name)).map(|mark| mark.1).collect();
             if wanted.is_empty() {
                 let only = |name: &str| self.expects(name) && self.expected.len() <= 2;
-                wanted.push(if only("(") { "`(`" } else if only("in") { "`in`" } else { "a new line" });
+                wanted.push(if only("(") {
+                    "`(`"
+                } else if only("in") {
+                    "`in`"
+                } else {
+                    "a new line"
+                });
             }
             wanted.join(" or ")
         };
@@ -178,7 +231,10 @@ impl Slip<'_> {
             Kind::For => "a loop is written `for item in list { … }`".to_owned(),
             Kind::Param => "a parameter is written `param name: Type = default`".to_owned(),
             Kind::Type => "a type is written `type Name = { field: Type }`".to_owned(),
-            _ if self.before.is_empty() => "a file holds `import`, `param`, `let`, `type`, `fn`, `runner` and `role`".to_owned(),
+            _ if self.before.is_empty() => {
+                "a file holds `import`, `param`, `let`, `type`, `fn`, `runner` and `role`"
+                    .to_owned()
+            }
             _ => format!("write {wanted} here"),
         };
         SyntaxError::new(self.span(), format!("expected {wanted}, found {found}"), help)

@@ -86,7 +86,9 @@ pub fn parse(source: &str) -> Parsed {
     // One slip often trips the parser again on the same line.
     errors.sort_by_key(|error| (!error.is_limit, error.span.start));
     errors.dedup_by(|next, kept| {
-        source.get(kept.span.start as usize..next.span.start as usize).is_none_or(|gap| !gap.contains('\n'))
+        source
+            .get(kept.span.start as usize..next.span.start as usize)
+            .is_none_or(|gap| !gap.contains('\n'))
     });
     let health = match errors.is_empty() {
         _ if garbled => Health::Garbled,
@@ -96,5 +98,10 @@ pub fn parse(source: &str) -> Parsed {
     let Builder { mut exprs, mut spans, raw_strings, .. } = builder;
     exprs.shrink_to_fit();
     spans.shrink_to_fit();
-    Parsed { tree: Arc::new(Tree { declaration, exprs, raw_strings, health }), spans, extent, errors }
+    Parsed {
+        tree: Arc::new(Tree { declaration, exprs, raw_strings, health }),
+        spans,
+        extent,
+        errors,
+    }
 }

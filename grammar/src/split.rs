@@ -28,7 +28,14 @@ pub struct ItemRange<'a> {
 
 /// The items of `source`, which together cover it.
 pub fn split(source: &str) -> Vec<ItemRange<'_>> {
-    let mut splitter = Splitter { source, items: Vec::new(), open: Vec::new(), suspects: Vec::new(), code_end: 0, line_break: 0 };
+    let mut splitter = Splitter {
+        source,
+        items: Vec::new(),
+        open: Vec::new(),
+        suspects: Vec::new(),
+        code_end: 0,
+        line_break: 0,
+    };
     let mut at = 0;
     while at < source.len() {
         at = splitter.line(at);
@@ -173,7 +180,8 @@ fn head(code: &str) -> (ItemKind, &str) {
 
 /// Whether code that ends so must go on.
 fn is_unfinished(code: &str) -> bool {
-    let last_word = code.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.').next();
+    let last_word =
+        code.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.').next();
     code.ends_with(['=', '+', '-', '*', '/', '%', ',', '<', '|', ':', '&'])
         || ["??", "->", " >"].iter().any(|end| code.ends_with(end))
         || matches!(last_word, Some("and" | "or" | "not" | "in" | "else" | "where"))

@@ -115,7 +115,10 @@ pub enum Kind {
 impl Kind {
     pub(crate) fn is_keyword(self) -> bool {
         use Kind::*;
-        matches!(self, Let | Fn | If | Else | For | In | Match | And | Or | Not | True | False | Null)
+        matches!(
+            self,
+            Let | Fn | If | Else | For | In | Match | And | Or | Not | True | False | Null
+        )
     }
 
     pub(crate) fn starts_string(self) -> bool {

@@ -1,0 +1,118 @@
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use base64::prelude::*;
+use nodecfg_compiler::{Database, Role, thousands};
+
+use crate::diagnostics::plural;
+use crate::folder::Changes;
+use crate::inputs::{self, Parameters};
+
+/// Build each role's outputs
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nodecfg build
+  nodecfg build nodes/ -o dist --role web -p env=prod
+  nodecfg build --check")]
+pub struct Build {
+    /// Files, or folders to search for .nodecfg files
+    #[arg(default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Where to write <role>/<output>
+    #[arg(short, long, value_name = "DIR", default_value = "out")]
+    out: PathBuf,
+    /// Build only this role, and leave the files of others alone
+    #[arg(long = "role", value_name = "NAME")]
+    roles: Vec<String>,
+    /// Write nothing; print one JSON object of all outputs
+    #[arg(long, conflicts_with = "check")]
+    json: bool,
+    /// Write nothing; fail if the folder differs from what would be built
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    parameters: Parameters,
+}
+
+impl Build {
+    pub fn run(self) -> Result<()> {
+        self.once(&self.parameters.database())
+    }
+
+    fn once(&self, db: &Database) -> Result<()> {
+        let roles = inputs::build(db, &self.paths, &self.roles)?.roles;
+        if self.json {
+            return print_json(&roles);
+        }
+        let changes = Changes::find(&self.out, &roles, !self.roles.is_empty())?;
+        let mut out = BufWriter::new(std::io::stdout().lock());
+        if self.check {
+            let differences: Vec<_> = changes.differences().collect();
+            differences.iter().for_each(|(name, how)| {
+                _ = writeln!(out, "{} {how}", self.out.join(name).display())
+            });
+            _ = out.flush();
+            if !differences.is_empty() {
+                bail!("{} out of date; run `nodecfg build`", plural(differences.len(), "file"));
+            }
+            return Ok(());
+        }
+        changes.apply()?;
+        if roles.is_empty() {
+            eprintln!("there is no role to build");
+        }
+        self.print_sizes(&roles, &mut out)
+    }
+
+    fn print_sizes(&self, roles: &[Role], out: &mut impl Write) -> Result<()> {
+        let outputs =
+            || roles.iter().flat_map(|role| role.outputs.iter().map(|output| (role.name, output)));
+        let width = outputs()
+            .map(|(role, output)| role.len() + output.name.len())
+            .max()
+            .unwrap_or(0)
+            .min(48);
+        let folder = self.out.join("").display().to_string();
+        for (role, output) in outputs() {
+            let (size, width) = (output.bytes().len(), width.saturating_sub(role.len()));
+            write!(
+                out,
+                "{folder}{role}/{:width$} {:>8} bytes",
+                output.name.as_str(),
+                thousands(size)
+            )?;
+            match output.limit {
+                Some(limit) => writeln!(
+                    out,
+                    ", {}% of {}",
+                    (size * 100).div_ceil(limit.max(1)),
+                    thousands(limit)
+                )?,
+                None => writeln!(out)?,
+            }
+        }
+        Ok(out.flush()?)
+    }
+}
+
+fn print_json(roles: &[Role]) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
+    let mut separator = "";
+    out.write_all(b"{")?;
+    for (role, output) in
+        roles.iter().flat_map(|role| role.outputs.iter().map(|output| (role.name, output)))
+    {
+        write!(out, "{}\n  ", std::mem::replace(&mut separator, ","))?;
+        let suffix = if output.as_text().is_some() { "" } else { ".base64" };
+        serde_json::to_writer(&mut out, &format!("{role}/{}{suffix}", output.name))
+            .map_err(std::io::Error::from)?;
+        out.write_all(b": ")?;
+        let encoded =
+            if suffix.is_empty() { String::new() } else { BASE64_STANDARD.encode(output.bytes()) };
+        serde_json::to_writer(&mut out, output.as_text().unwrap_or(&encoded))
+            .map_err(std::io::Error::from)?;
+    }
+    out.write_all(b"\n}\n")?;
+    Ok(out.flush()?)
+}

@@ -1,0 +1,65 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use nodecfg_compiler::Request;
+
+use crate::inputs::{Parameters, source_files};
+use crate::{Reported, diagnostics};
+
+/// Check everything that `build` checks, and write nothing
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nodecfg check
+  nodecfg check --deny-warnings --format github")]
+pub struct Check {
+    /// Files, or folders to search for .nodecfg files
+    #[arg(default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Fail on warnings too
+    #[arg(long)]
+    deny_warnings: bool,
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    parameters: Parameters,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// For people, on standard error
+    Text,
+    /// One object a line, on standard output
+    Json,
+    /// Annotations for GitHub Actions, on standard output
+    Github,
+}
+
+impl Check {
+    pub fn run(self) -> Result<()> {
+        let db = self.parameters.database();
+        let build = nodecfg_compiler::build(
+            &db,
+            &Request { files: source_files(&self.paths)?, ..Request::default() },
+        );
+        let mut out = std::io::stdout().lock();
+        for report in &build.reports {
+            // A closed pipe must not turn errors into success.
+            _ = match self.format {
+                Format::Text => break,
+                Format::Json => writeln!(out, "{}", diagnostics::as_json(&db, report)),
+                Format::Github => writeln!(out, "{}", diagnostics::as_github(&db, report)),
+            };
+        }
+        diagnostics::show(
+            &db,
+            if self.format == Format::Text { &build.reports } else { &[] },
+            &build.complaints,
+        )?;
+        if build.has_errors() || self.deny_warnings && !build.reports.is_empty() {
+            Err(Reported.into())
+        } else {
+            Ok(())
+        }
+    }
+}

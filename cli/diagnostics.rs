@@ -1,0 +1,196 @@
+//! Diagnostics for a terminal, for programs, and for GitHub's workflow log.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use ariadne::{Color, Config, IndexType, Label, ReportKind};
+use nodecfg_compiler::parse::source_text;
+use nodecfg_compiler::{Database, Location, Report, Severity, line_index};
+use serde_json::json;
+
+use crate::Reported;
+
+pub const RED: &str = "1;31";
+pub const GREEN: &str = "1;32";
+pub const YELLOW: &str = "1;33";
+pub const CYAN: &str = "36";
+pub const DIM: &str = "2";
+
+/// More would scroll the first ones away.
+const MAX_SHOWN: usize = 100;
+/// A longer or later line is only named, not quoted.
+const MAX_LINE_NUMBER: u32 = 100_000;
+const MAX_LINE_BYTES: usize = 600;
+
+/// The streams of `anstream` take the colour out again where it is not wanted.
+pub fn paint(style: &str, text: impl std::fmt::Display) -> String {
+    format!("\x1b[{style}m{text}\x1b[0m")
+}
+
+/// Relative to the current folder, with `/` between names.
+pub fn shown_path(path: &Path) -> String {
+    let here = std::env::current_dir().ok().filter(|_| path.is_absolute());
+    let relative =
+        here.and_then(|here| pathdiff::diff_paths(path, here)).unwrap_or_else(|| path.to_owned());
+    relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// The line and the column in characters, both from 1.
+fn position(db: &Database, location: Location, offset: u32) -> (u32, usize) {
+    let position = line_index(db, location.file).line_col(offset.into());
+    let before = &source_text(db, location.file)[(offset - position.col) as usize..offset as usize];
+    (position.line + 1, before.chars().count() + 1)
+}
+
+pub fn file_and_line(db: &Database, location: Location) -> String {
+    format!(
+        "{}:{}",
+        shown_path(location.file.path(db)),
+        position(db, location, location.span.start).0
+    )
+}
+
+fn severity(report: &Report) -> &'static str {
+    if report.severity == Severity::Error { "error" } else { "warning" }
+}
+
+/// Writes to standard error, and fails if there is an error.
+pub fn show(db: &Database, reports: &[Report], complaints: &[String]) -> Result<()> {
+    let mut out = anstream::stderr().lock();
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        reports.iter().partition(|report| report.severity == Severity::Error);
+    // Errors come last, nearest to the prompt. A closed pipe must not hide that there were any.
+    for report in warnings.iter().take(MAX_SHOWN).chain(errors.iter().take(MAX_SHOWN)) {
+        _ = writeln!(out, "{}", render(db, report));
+    }
+    for complaint in complaints {
+        _ = writeln!(out, "{}: {complaint}", paint(RED, "error"));
+    }
+    if let Some(first) = errors.first().or(warnings.first()) {
+        let counted = [(errors.len(), "error"), (warnings.len(), "warning")]
+            .into_iter()
+            .filter(|(count, _)| *count > 0);
+        let counts: Vec<String> = counted.map(|(count, noun)| plural(count, noun)).collect();
+        _ = writeln!(
+            out,
+            "{}; for more, run `nodecfg explain {}`",
+            counts.join(" and "),
+            first.code.name()
+        );
+    }
+    if errors.is_empty() && complaints.is_empty() { Ok(()) } else { Err(Reported.into()) }
+}
+
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", nodecfg_compiler::thousands(count), if count == 1 { "" } else { "s" })
+}
+
+fn render(db: &Database, report: &Report) -> String {
+    let style = if report.severity == Severity::Error { RED } else { YELLOW };
+    let title = paint(style, format!("{}[{}]", severity(report), report.code.name()));
+    let mut text = format!("{title}: {}\n", paint("1", &report.message));
+    let color = if report.severity == Severity::Error { Color::Red } else { Color::Yellow };
+    text += &snippet(db, report.location, None, color);
+    for (location, label) in &report.related {
+        text += &snippet(db, *location, Some(label), Color::Cyan);
+    }
+    for (location, callee) in &report.calls {
+        text += &format!(
+            "  {} in `{callee}`, called at {}\n",
+            paint(DIM, "="),
+            file_and_line(db, *location)
+        );
+    }
+    match &report.roles[..] {
+        [] => {}
+        [role] => text += &format!("  {} in the role `{role}`\n", paint(DIM, "=")),
+        [role, others @ ..] => {
+            text += &format!(
+                "  {} in the role `{role}` and {}\n",
+                paint(DIM, "="),
+                plural(others.len(), "other")
+            )
+        }
+    }
+    text + &format!("  {} {}\n", paint(CYAN, "help:"), report.help)
+}
+
+/// The first line of the location, underlined. ariadne gets only that line, so that a large file
+/// costs nothing and a span of many lines dumps no script.
+fn snippet(db: &Database, location: Location, label: Option<&str>, color: Color) -> String {
+    let (source, name) = (source_text(db, location.file), shown_path(location.file.path(db)));
+    let (line, column) = position(db, location, location.span.start);
+    let start = location.span.start as usize;
+    let line_start = source[..start].rfind('\n').map_or(0, |at| at + 1);
+    let text = source[line_start..].split('\n').next().unwrap_or("");
+    let plain = || {
+        format!(
+            "  --> {name}:{line}:{column}{}\n",
+            label.map_or(String::new(), |label| format!(": {label}"))
+        )
+    };
+    if text.trim().is_empty() || text.len() > MAX_LINE_BYTES || line > MAX_LINE_NUMBER {
+        return plain();
+    }
+    // ariadne numbers lines by counting them.
+    let above = line as usize - 1;
+    let source = ariadne::Source::from("\n".repeat(above) + text);
+    let end = (location.span.end as usize - line_start).min(text.len());
+    let span = (name.as_str(), above + start - line_start..above + end);
+    let underline = Label::new(span.clone()).with_color(color).with_message(label.unwrap_or(""));
+    let config = Config::new().with_index_type(IndexType::Byte);
+    let report =
+        ariadne::Report::build(ReportKind::Error, span).with_config(config).with_label(underline);
+    let mut drawn = Vec::new();
+    if report.finish().write((name.as_str(), source), &mut drawn).is_err() {
+        return plain();
+    }
+    // Leaves out ariadne's title and frame, and the arrow to a label if there is none.
+    let drawn = String::from_utf8_lossy(&drawn);
+    let lines = drawn.split_inclusive('\n').enumerate();
+    let kept =
+        lines.filter(|(index, _)| matches!(index, 1 | 3 | 4) || *index == 5 && label.is_some());
+    kept.map(|(index, line)| {
+        if index == 4 && label.is_none() { line.replace('┬', "─") } else { line.to_owned() }
+    })
+    .collect()
+}
+
+pub fn as_json(db: &Database, report: &Report) -> serde_json::Value {
+    let Location { file, span } = report.location;
+    let (start, end) =
+        (position(db, report.location, span.start), position(db, report.location, span.end));
+    json!({
+        "severity": severity(report),
+        "code": report.code.name(),
+        "message": report.message,
+        "help": report.help,
+        "file": shown_path(file.path(db)),
+        "line": start.0,
+        "column": start.1,
+        "end_line": end.0,
+        "end_column": end.1,
+    })
+}
+
+/// A workflow command, which GitHub shows on the line of a pull request.
+pub fn as_github(db: &Database, report: &Report) -> String {
+    let escape = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let fields = as_json(db, report);
+    let file =
+        escape(&shown_path(report.location.file.path(db))).replace(':', "%3A").replace(',', "%2C");
+    let columns = if fields["line"] == fields["end_line"] {
+        format!(",col={},endColumn={}", fields["column"], fields["end_column"])
+    } else {
+        String::new()
+    };
+    let message = escape(&format!("{}\nhelp: {}", report.message, report.help));
+    format!(
+        "::{} file={file},line={},endLine={}{columns},title={}::{message}",
+        severity(report),
+        fields["line"],
+        fields["end_line"],
+        report.code.name()
+    )
+}

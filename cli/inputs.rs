@@ -1,0 +1,147 @@
+//! What every command that evaluates takes: source files, and parameters.
+
+use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, value_parser};
+use nodecfg_compiler::{Build, Database, Disk, Parameter, Request, Role, normalized};
+
+use crate::diagnostics;
+
+/// `-p` and `--params`, in the order given, since the later wins.
+#[derive(Clone, Default)]
+pub struct Parameters(pub Vec<Parameter>);
+
+pub fn flag(argument: &str) -> Result<Parameter, String> {
+    let (name, text) = argument.split_once('=').ok_or("write NAME=VALUE")?;
+    Ok(Parameter::Flag {
+        name: name.to_owned(),
+        text: text.to_owned(),
+        folder: absolute(Path::new(".")),
+    })
+}
+
+impl Args for Parameters {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let flags =
+            Arg::new("param").short('p').long("param").value_name("NAME=VALUE").value_parser(flag);
+        let files = Arg::new("params")
+            .long("params")
+            .value_name("FILE")
+            .value_parser(value_parser!(PathBuf));
+        command
+            .arg(
+                flags
+                    .action(ArgAction::Append)
+                    .help("Set a parameter: the text itself for strings, JSON for other types"),
+            )
+            .arg(
+                files
+                    .action(ArgAction::Append)
+                    .help("Set parameters from a JSON, YAML or TOML file"),
+            )
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Parameters {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let positions = |id| matches.indices_of(id).into_iter().flatten();
+        let flags = matches.get_many::<Parameter>("param").into_iter().flatten().cloned();
+        let files = matches
+            .get_many::<PathBuf>("params")
+            .into_iter()
+            .flatten()
+            .map(|path| Parameter::File(absolute(path)));
+        let ordered: BTreeMap<usize, Parameter> =
+            positions("param").zip(flags).chain(positions("params").zip(files)).collect();
+        Ok(Parameters(ordered.into_values().collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}
+
+impl Parameters {
+    /// The process ends sooner if it does not free the database piece by piece.
+    pub fn database(&self) -> ManuallyDrop<Database> {
+        let mut db = Database::new(Disk);
+        db.set_parameters(self.0.clone());
+        ManuallyDrop::new(db)
+    }
+}
+
+pub fn absolute(path: &Path) -> PathBuf {
+    normalized(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
+}
+
+/// The files named, and the `.nodecfg` files in the folders named, less those that git ignores.
+pub fn source_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.metadata().with_context(|| format!("cannot read {}", path.display()))?.is_dir() {
+            files.push(absolute(path));
+            continue;
+        }
+        let known = files.len();
+        for entry in ignore::WalkBuilder::new(path)
+            .require_git(false)
+            .git_global(false)
+            .sort_by_file_name(Ord::cmp)
+            .build()
+        {
+            let path = entry?.into_path();
+            if path.extension().is_some_and(|extension| extension == "nodecfg") && path.is_file() {
+                files.push(absolute(&path));
+            }
+        }
+        if files.len() == known {
+            bail!("there is no .nodecfg file in {}", path.display());
+        }
+    }
+    Ok(files)
+}
+
+/// Builds, shows the diagnostics, and fails if any is an error.
+pub fn build<'db>(db: &'db Database, paths: &[PathBuf], roles: &[String]) -> Result<Build<'db>> {
+    let request = Request {
+        files: source_files(paths)?,
+        roles: (!roles.is_empty()).then(|| roles.to_vec()),
+        needs_parameters: true,
+    };
+    let build = nodecfg_compiler::build(db, &request);
+    diagnostics::show(db, &build.reports, &build.complaints)?;
+    Ok(build)
+}
+
+/// One role of one file.
+#[derive(Args)]
+pub struct OneRole {
+    /// The source file
+    pub file: PathBuf,
+    /// The role; it may be left out if there is only one
+    #[arg(long, value_name = "NAME")]
+    pub role: Option<String>,
+    #[command(flatten)]
+    pub parameters: Parameters,
+}
+
+impl OneRole {
+    pub fn build<'db>(&self, db: &'db Database) -> Result<Role<'db>> {
+        let mut roles = build(db, std::slice::from_ref(&self.file), self.role.as_slice())?.roles;
+        if roles.len() > 1 {
+            bail!(
+                "choose a role with --role: {}",
+                nodecfg_compiler::choices("", roles.iter().map(|role| role.name))
+            );
+        }
+        roles.pop().with_context(|| format!("{} has no role", self.file.display()))
+    }
+}

@@ -1,0 +1,357 @@
+//! Calls of functions, runners, methods and triggers.
+
+use nodecfg_grammar::ast::{Argument, CallableKind, Dialect, Expr, Name, NodeId};
+
+use super::{Body, Callable, Checker, Note, Presence, Type, signature};
+use crate::diagnostic::words::{closest, listed};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::parse::ItemId;
+use crate::resolve::{Meaning, Namespace, scope};
+
+/// A method is a built-in whose name is one of these, then the method's.
+pub fn method_prefixes(receiver: &Type) -> &'static [&'static str] {
+    match receiver.base() {
+        ty if ty.is_string() => &["_string_", "_text_"],
+        Type::Text => &["_text_"],
+        Type::List(_) => &["_list_"],
+        Type::Map(_) | Type::Record(_) => &["_map_"],
+        _ => &[],
+    }
+}
+
+impl<'db> Checker<'db> {
+    pub(super) fn call(&mut self, callee: NodeId, arguments: &[Argument], body: Body) -> Type {
+        let Some((item, callable)) = self.callable_at(callee) else {
+            return match &self.tree[callee] {
+                Expr::Field { base, name, optional }
+                    if !matches!(self.names.meaning(*base), Meaning::Module(_)) =>
+                {
+                    self.method_call(callee, *base, name, *optional, arguments)
+                }
+                Expr::Name(_) | Expr::Field { .. } | Expr::Error => self.unbound(arguments),
+                _ => {
+                    self.unbound(arguments);
+                    self.error(
+                        Code::TypeMismatch,
+                        callee,
+                        "only a function or a runner can be called",
+                        "call one by its name",
+                    )
+                }
+            };
+        };
+        let name = item.name(self.db);
+        if callable.is_trigger() && arguments.first().is_none_or(|first| !self.may_be_hook(first)) {
+            self.unbound(arguments);
+            return self.error(
+                Code::Misplaced,
+                callee,
+                format!("`{name}` is a trigger"),
+                format!("write `hook NAME on {name}(…) {{ … }}`"),
+            );
+        }
+        self.arguments(callee, item, callable, 0, arguments);
+        if callable.kind != CallableKind::Function && matches!(body, Body::Value | Body::TopLevel) {
+            let help = if body == Body::Value {
+                "call it as a statement of a role, a runner or a hook"
+            } else {
+                "put it in a role: `role name { … }`"
+            };
+            return self.error(
+                Code::Misplaced,
+                callee,
+                format!("`{name}` makes steps, which cannot stand here"),
+                help,
+            );
+        }
+        match arguments.last().filter(|_| callable.is_native) {
+            Some(_) => self.native_result(name, callable, arguments),
+            None => callable.returns.clone(),
+        }
+    }
+
+    fn may_be_hook(&self, argument: &Argument) -> bool {
+        argument.name.is_some()
+            || matches!(self.names.meaning(argument.value), Meaning::Local(slot) if self.locals[slot as usize].fits(&Type::Hook))
+            || !matches!(
+                self.tree[argument.value],
+                Expr::Name(_) | Expr::String(_) | Expr::Template(_)
+            )
+    }
+
+    fn callable_at(&self, callee: NodeId) -> Option<(ItemId, &'db Callable)> {
+        let Meaning::Item(item) = self.names.meaning(callee) else { return None };
+        Some((item, signature(self.db, item).callable()?))
+    }
+
+    /// Checks the arguments of a call whose callee is not known.
+    fn unbound(&mut self, arguments: &[Argument]) -> Type {
+        arguments.iter().for_each(|argument| _ = self.value(argument.value));
+        self.out.faulty.insert(self.current);
+        Type::Error
+    }
+
+    fn native_result(&mut self, name: &str, callable: &Callable, arguments: &[Argument]) -> Type {
+        match (name, &self.tree[arguments[0].value]) {
+            ("json" | "yaml" | "toml" | "ini" | "template", _)
+                if !arguments
+                    .iter()
+                    .any(|argument| self.types[argument.value.index()].may_be_late()) =>
+            {
+                Type::String
+            }
+            ("shell", Expr::Script(Dialect::PowerShell, _)) => self.error(
+                Code::TypeMismatch,
+                arguments[0].value,
+                "`shell` runs bash, and this is PowerShell",
+                "write `sh\"…\"`, or call `powershell`",
+            ),
+            _ => callable.returns.clone(),
+        }
+    }
+
+    pub(super) fn trigger(&mut self, node: NodeId) {
+        let (callee, arguments) = match &self.tree[node] {
+            Expr::Call { callee, arguments } => (*callee, &arguments[..]),
+            Expr::Error => return drop(self.unbound(&[])),
+            _ => {
+                return drop(self.error(
+                    Code::Syntax,
+                    node,
+                    "a trigger is called",
+                    "add brackets, as in `on exit()`",
+                ));
+            }
+        };
+        match self.callable_at(callee) {
+            Some((item, callable)) if callable.is_trigger() => {
+                self.arguments(callee, item, callable, 1, arguments)
+            }
+            Some((item, _)) => {
+                let help = "a trigger is a runner whose first parameter is a `Hook`, such as `exit` or `cfn.update`";
+                self.error(
+                    Code::TypeMismatch,
+                    callee,
+                    format!("`{}` is not a trigger", item.name(self.db)),
+                    help,
+                );
+            }
+            None => {
+                if self.call(callee, arguments, Body::Steps) != Type::Error {
+                    self.error(
+                        Code::TypeMismatch,
+                        callee,
+                        "this is not a trigger",
+                        "name a runner whose first parameter is a `Hook`",
+                    );
+                }
+            }
+        }
+    }
+
+    /// Matches arguments with the parameters after the first `implied`.
+    fn arguments(
+        &mut self,
+        callee: NodeId,
+        item: ItemId,
+        callable: &Callable,
+        implied: usize,
+        arguments: &[Argument],
+    ) {
+        let written = match &self.tree[callee] {
+            Expr::Field { name, .. } => &name.text,
+            _ => item.name(self.db),
+        };
+        let params = &callable.params[implied..];
+        let names = || params.iter().map(|(name, _)| name.as_str());
+        let mut given = vec![None; params.len()];
+        let (mut has_named, mut is_misspelt) = (false, false);
+        for (index, argument) in arguments.iter().enumerate() {
+            let place = self.item.at(argument.name.as_ref().map_or(argument.value, |name| name.id));
+            let position = match &argument.name {
+                Some(name) => names().position(|param| param == name.text).ok_or_else(|| {
+                    is_misspelt |= closest(&name.text, names()).is_some();
+                    let message = format!("`{written}` has no parameter `{}`", name.text);
+                    Diagnostic::error(
+                        Code::UnknownArgument,
+                        place,
+                        message,
+                        format!("it takes {}", listed(names(), "and")),
+                    )
+                    .suggest(&name.text, names())
+                }),
+                None if has_named => {
+                    is_misspelt = true;
+                    Err(Diagnostic::error(
+                        Code::Syntax,
+                        place,
+                        "an argument without a name follows one with a name",
+                        "name it too, or move it forward",
+                    ))
+                }
+                None if index < params.len() => Ok(index),
+                None => {
+                    let message = format!("`{written}` is given too many arguments");
+                    Err(Diagnostic::error(
+                        Code::UnknownArgument,
+                        place,
+                        message,
+                        format!("it takes {}", listed(names(), "and")),
+                    ))
+                }
+            };
+            has_named |= argument.name.is_some();
+            let wanted = match position.map(|position| (position, given[position].replace(place))) {
+                Ok((position, None)) => &params[position].1.ty,
+                Ok((position, Some(first))) => {
+                    let error = Diagnostic::error(
+                        Code::DuplicateName,
+                        place,
+                        format!("`{}` is given twice", params[position].0),
+                        "remove one",
+                    );
+                    &self.report(error.also(first, "first given here"))
+                }
+                Err(error) => &self.report(error),
+            };
+            self.expect(argument.value, wanted);
+        }
+        // A later call of a `once` runner may leave out any argument, so evaluation checks those.
+        let is_lacking = |((_, param), given): &(&(_, super::Field), &Option<_>)| {
+            given.is_none() && param.presence == Presence::Required
+        };
+        let mut missing =
+            params.iter().zip(&given).filter(is_lacking).map(|(param, _)| param).peekable();
+        if let Some((name, param)) =
+            missing.peek().filter(|_| !is_misspelt && callable.kind != CallableKind::OnceRunner)
+        {
+            let help = format!("add `{name} = …`, of type `{}`", param.ty);
+            self.error(
+                Code::MissingArgument,
+                callee,
+                format!(
+                    "this call of `{written}` lacks {}",
+                    listed(missing.map(|param| &param.0), "and")
+                ),
+                help,
+            );
+        }
+    }
+
+    pub(super) fn method(&self, receiver: &Type, name: &str) -> Option<ItemId> {
+        let builtins = scope(self.db, self.db.builtins());
+        method_prefixes(receiver)
+            .iter()
+            .find_map(|prefix| builtins.get(Namespace::Callable, &format!("{prefix}{name}")))
+    }
+
+    fn method_call(
+        &mut self,
+        callee: NodeId,
+        base: NodeId,
+        name: &Name,
+        optional: bool,
+        arguments: &[Argument],
+    ) -> Type {
+        let (receiver, may_be_null) = self.receiver(base, optional);
+        let found = self
+            .method(&receiver, &name.text)
+            .and_then(|item| Some((item, signature(self.db, item).callable()?)));
+        let Some((item, callable)) = found else {
+            if !receiver.is_void() {
+                self.no_method(&receiver, name);
+            }
+            return self.unbound(arguments);
+        };
+        self.out.notes.insert(callee, Note::Method(item));
+        self.arguments(callee, item, callable, 1, arguments);
+        let element = match receiver.base() {
+            Type::List(element) => Some((**element).clone()),
+            _ if callable.returns.holds(&|ty| *ty == Type::Item) => receiver.value_type(),
+            _ => Some(Type::Never),
+        };
+        let Some(element) = element else {
+            return self.unsuitable(base, &receiver, "this needs fields of one type");
+        };
+        let is_late = element.may_be_late()
+            || arguments.iter().any(|argument| self.types[argument.value.index()].may_be_late());
+        let result = match (item.name(self.db).as_str(), element.base()) {
+            (_, Type::Error) => Ok(Type::Error),
+            ("_list_join", _) if super::literal::is_printable(&element) => {
+                Ok(if is_late { Type::Text } else { Type::String })
+            }
+            ("_list_join", _) => Err("strings, numbers or Bools"),
+            ("_list_sort", ty) if !(ty.is_string() || ty.is_number() || ty.is_void()) => {
+                Err("Strings or numbers")
+            }
+            ("_list_unique", ty) if is_late || !ty.is_data() => Err("values known at build time"),
+            ("_list_sum", Type::Never) => Ok(Type::Int),
+            ("_list_sum", ty) => ty.is_number().then(|| ty.clone()).ok_or("numbers"),
+            ("_list_any" | "_list_all", ty) if !ty.fits(&Type::Bool) => {
+                Err("Bools, as in `[x > 1 for x in list]`")
+            }
+            ("_list_flatten", Type::List(_)) => Ok(element.clone()),
+            ("_list_flatten", Type::Never) => Ok(receiver.clone()),
+            ("_list_flatten", _) => Err("lists"),
+            _ => Ok(callable.returns.for_item(&element)),
+        };
+        match result {
+            Ok(ty) => {
+                if may_be_null {
+                    ty.optional()
+                } else {
+                    ty
+                }
+            }
+            Err(needed) => {
+                let help = if *element.base() == Type::Text {
+                    super::mismatch::LATE.to_owned()
+                } else {
+                    format!("call it on a list of {needed}")
+                };
+                self.error(
+                    Code::TypeMismatch,
+                    name.id,
+                    format!("`{}` cannot take a `{}`", name.text, receiver.widened()),
+                    help,
+                )
+            }
+        }
+    }
+
+    fn no_method(&mut self, receiver: &Type, name: &Name) {
+        let builtins = scope(self.db, self.db.builtins());
+        let methods = || {
+            let all = builtins.entries(Namespace::Callable);
+            all.filter_map(|(name, _)| {
+                method_prefixes(receiver).iter().find_map(|prefix| name.strip_prefix(prefix))
+            })
+        };
+        let message = format!("`{}` has no method `{}`", receiver.widened(), name.text);
+        let error =
+            |code, help: &str| Diagnostic::error(code, self.item.at(name.id), &message, help);
+        let error = match (receiver.base(), name.text.as_str()) {
+            (Type::Text, name) if self.method(&Type::String, name).is_some() => {
+                error(Code::TypeMismatch, super::mismatch::LATE)
+            }
+            (Type::Data | Type::KnownData, _) => {
+                error(Code::TypeMismatch, super::mismatch::NAME_DATA)
+            }
+            (_, "contains" | "includes" | "has") => {
+                error(Code::UnknownName, "write `item in value`")
+            }
+            (_, "length" | "size" | "count") => {
+                error(Code::UnknownName, "write `len`").fixed_by("len")
+            }
+            (_, "map" | "filter") => {
+                error(Code::UnknownName, "write a comprehension: `[f(x) for x in list if test]`")
+            }
+            (_, "to_string" | "to_s" | "str") => {
+                error(Code::UnknownName, "put it in a string: \"#{value}\"")
+            }
+            _ => error(Code::UnknownName, &format!("it has {}", listed(methods(), "and")))
+                .suggest(&name.text, methods()),
+        };
+        self.report(error);
+    }
+}

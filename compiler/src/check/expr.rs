@@ -1,0 +1,223 @@
+//! The types of expressions.
+
+use nodecfg_grammar::ast::{Expr, Name, NodeId};
+
+use super::relate::DataRule;
+use super::{Body, Checker, Type, signature};
+use crate::diagnostic::words::listed;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::resolve::Meaning;
+
+impl<'db> Checker<'db> {
+    pub(super) fn expect(&mut self, node: NodeId, wanted: &Type) {
+        self.value(node);
+        self.require(node, wanted, DataRule::Strict);
+    }
+
+    /// The type of an expression that must give a value.
+    pub(super) fn value(&mut self, node: NodeId) -> Type {
+        let ty = self.at(node, |this, expr| match this.infer(node, expr) {
+            Type::Nothing => this.error(
+                Code::TypeMismatch,
+                node,
+                "this call gives no value",
+                "write it on a line of its own",
+            ),
+            ty @ (Type::List(_) | Type::Map(_) | Type::Record(_)) if ty.is_past_limits() => this
+                .error(
+                    Code::Limit,
+                    node,
+                    "this value is nested too deeply, or is too large",
+                    "flatten it",
+                ),
+            ty => ty,
+        });
+        if matches!(ty, Type::Error) {
+            self.out.faulty.insert(node);
+        }
+        self.types[node.index()] = ty.clone();
+        ty
+    }
+
+    fn infer(&mut self, node: NodeId, expr: &'db Expr) -> Type {
+        match expr {
+            Expr::Error => Type::Error,
+            Expr::Null => Type::Null,
+            Expr::Bool(_) => Type::Bool,
+            Expr::Int(_) => Type::Int,
+            Expr::Float(_) => Type::Float,
+            Expr::String(text) => {
+                self.foreign_holes(node, text);
+                Type::Literal(text.clone())
+            }
+            Expr::Template(parts) => self.template(parts),
+            Expr::Script(dialect, parts) => self.script(node, *dialect, parts),
+            Expr::Name(_) => self.narrowed(node).unwrap_or_else(|| self.named(node)),
+            Expr::Paren(inner) | Expr::Hole(inner) | Expr::Spread(inner) => self.value(*inner),
+            Expr::List(items) => self.list(items),
+            Expr::Record(entries) => self.record(entries),
+            Expr::Comprehension { key, value, clauses } => {
+                self.comprehension(*key, *value, clauses)
+            }
+            Expr::Not(inner) => {
+                self.condition(*inner);
+                Type::Bool
+            }
+            Expr::Negate(inner) => self.negation(*inner),
+            Expr::Binary(operator, left, right) => self.binary(node, *operator, *left, *right),
+            Expr::Field { base, name, optional } => {
+                let ty = self.access(node, *base, name, *optional);
+                self.narrowed(node).unwrap_or(ty)
+            }
+            Expr::Index { base, index } => self.index(*base, *index),
+            Expr::Call { callee, arguments } => self.call(*callee, arguments, Body::Value),
+            Expr::If { condition, then, otherwise } => {
+                self.choice(node, *condition, *then, *otherwise)
+            }
+            Expr::Match { subject, arms } => {
+                let mut joined = Type::Never;
+                self.arms(node, *subject, arms, |this, body| {
+                    joined = this.joined_with(&joined, body)
+                });
+                joined
+            }
+            Expr::Block(statements) => self.block_value(node, statements),
+            Expr::Let(_)
+            | Expr::For { .. }
+            | Expr::Role { .. }
+            | Expr::Hook { .. }
+            | Expr::Target(_) => {
+                self.statement(node, Body::Value);
+                let help = "end with the value that this gives; to make a list in a loop, write `[x for x in list]`";
+                self.error(
+                    Code::TypeMismatch,
+                    node,
+                    "a value is needed here, and this statement gives none",
+                    help,
+                )
+            }
+        }
+    }
+
+    fn named(&self, node: NodeId) -> Type {
+        match self.names.meaning(node) {
+            Meaning::Local(slot) => self.locals[slot as usize].clone(),
+            Meaning::Item(item) => signature(self.db, item).ty().clone(),
+            Meaning::Module(_) | Meaning::None => Type::Error,
+        }
+    }
+
+    fn block_value(&mut self, node: NodeId, statements: &[NodeId]) -> Type {
+        let Some((last, before)) = statements.split_last() else {
+            return self.error(
+                Code::TypeMismatch,
+                node,
+                "this block gives no value",
+                "write one in it; an empty record here is `{ {} }`",
+            );
+        };
+        self.assuming(Vec::new(), |this| {
+            before.iter().for_each(|statement| this.statement(*statement, Body::Value));
+            this.value(*last)
+        })
+    }
+
+    fn choice(
+        &mut self,
+        node: NodeId,
+        condition: NodeId,
+        then: NodeId,
+        otherwise: Option<NodeId>,
+    ) -> Type {
+        self.condition(condition);
+        let first = self.assuming(self.facts_if(condition, true), |this| this.value(then));
+        let Some(otherwise) = otherwise else {
+            if first == Type::Error {
+                return first;
+            }
+            let help = "add an `else`; in a list, write `...if condition { [item] } else { [] }`";
+            return self.error(
+                Code::TypeMismatch,
+                node,
+                "this `if` gives no value when its condition is false",
+                help,
+            );
+        };
+        self.assuming(self.facts_if(condition, false), |this| this.joined_with(&first, otherwise))
+    }
+
+    /// Infers `node`, and joins its type with that of its siblings.
+    pub(super) fn joined_with(&mut self, earlier: &Type, node: NodeId) -> Type {
+        let ty = self.value(node);
+        self.join_at(earlier, &ty, node)
+    }
+
+    pub(super) fn join_at(&mut self, earlier: &Type, ty: &Type, node: NodeId) -> Type {
+        earlier.join(ty).unwrap_or_else(|| {
+            let message = format!(
+                "this is `{}`, but what comes before it is `{}`",
+                ty.widened(),
+                earlier.widened()
+            );
+            self.error(Code::TypeMismatch, node, message, "give them one type")
+        })
+    }
+
+    fn access(&mut self, node: NodeId, base: NodeId, name: &Name, optional: bool) -> Type {
+        if matches!(self.names.meaning(base), Meaning::Module(_)) {
+            return self.named(node);
+        }
+        let (receiver, may_be_null) = self.receiver(base, optional);
+        let text = &name.text;
+        let ty = match receiver.base() {
+            Type::Error | Type::Never => return receiver.base().clone(),
+            Type::Hook if matches!(text.as_str(), "name" | "command") => Type::String,
+            Type::Record(record) if record.fields.contains_key(text) => record.fields[text].read(),
+            other => return self.no_field(other, name),
+        };
+        if may_be_null { ty.optional() } else { ty }
+    }
+
+    /// The type before a `.` or `?.`, and whether the result may be null for that reason.
+    pub(super) fn receiver(&mut self, base: NodeId, optional: bool) -> (Type, bool) {
+        let ty = self.value(base);
+        if ty.may_be_null() && !optional {
+            let help =
+                "write `?.`, give a default with `??`, or test it first: `if value != null { … }`";
+            return (
+                self.error(
+                    Code::TypeMismatch,
+                    base,
+                    format!("this may be null: it is `{}`", ty.widened()),
+                    help,
+                ),
+                false,
+            );
+        }
+        (ty.present().clone(), ty.may_be_null())
+    }
+
+    fn no_field(&mut self, receiver: &Type, name: &Name) -> Type {
+        let text = name.text.as_str();
+        let message = format!("`{}` has no field `{text}`", receiver.widened());
+        let error = |help: String| {
+            Diagnostic::error(Code::UnknownField, self.item.at(name.id), &message, help)
+        };
+        let error = match receiver {
+            _ if self.method(receiver, text).is_some() => {
+                error(format!("it is a method: write `{text}()`"))
+            }
+            Type::Record(record) => {
+                let names = || record.fields.keys().map(|name| name.as_str());
+                error(format!("it has {}", listed(names(), "and"))).suggest(text, names())
+            }
+            Type::Hook => error("it has `name` and `command`".into()),
+            Type::Map(_) => {
+                error(format!("a map is indexed: write `[\"{text}\"]`, or `.get(\"{text}\")`"))
+            }
+            Type::Data | Type::KnownData => error(super::mismatch::NAME_DATA.into()),
+            _ => error("only records have fields".into()),
+        };
+        self.report(error)
+    }
+}

@@ -1,0 +1,292 @@
+//! The type checker. Types are inferred from the leaves up; where one does not fit, `mismatch`
+//! walks down to the part that is at fault.
+
+mod call;
+mod collection;
+mod expr;
+mod literal;
+mod matching;
+mod mismatch;
+mod narrow;
+mod operator;
+mod relate;
+mod signatures;
+mod statement;
+mod types;
+
+use std::sync::Arc;
+
+pub use call::method_prefixes;
+pub(crate) use literal::{ScriptLiteral, script_file};
+pub(crate) use mismatch::{stranger_to, unknown_field};
+use narrow::Fact;
+use nodecfg_grammar::ast::{
+    self, CallableKind, Declaration, Expr, Health, NodeId, Tree, TypeExpr, TypeKind,
+};
+use relate::DataRule;
+use rustc_hash::{FxHashMap, FxHashSet};
+use signatures::Lower;
+pub use signatures::{Callable, Signature, signature};
+pub use types::{Field, Presence, Record, Type};
+
+use crate::db::Db;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::parse::{ItemId, tree};
+use crate::resolve::{Resolved, resolved};
+
+/// An item, with all that the evaluator needs to know of it.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Checked {
+    pub tree: Arc<Tree>,
+    pub names: Arc<Resolved>,
+    pub is_std: bool,
+    /// Of a top-level `let` without an annotation.
+    inferred: Type,
+    /// What the checker worked out for these nodes.
+    pub notes: FxHashMap<NodeId, Note>,
+    /// The types written on `let`s, by their values.
+    pub annotations: FxHashMap<NodeId, Type>,
+    /// Nodes that have been reported, or rest on one that has; evaluating one gives up quietly.
+    pub faulty: FxHashSet<NodeId>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Note {
+    Method(ItemId),
+    Script(Box<ScriptLiteral>),
+    /// A joined Int and Float may hold an Int, which must not round.
+    FloatArithmetic,
+}
+
+/// What may stand in a body.
+#[derive(Clone, Copy, PartialEq)]
+enum Body {
+    TopLevel,
+    Value,
+    Steps,
+    Hook,
+}
+
+struct Checker<'db> {
+    db: &'db dyn Db,
+    item: ItemId,
+    tree: &'db Tree,
+    names: &'db Resolved,
+    /// By node.
+    types: Vec<Type>,
+    locals: Vec<Type>,
+    facts: Vec<Fact<'db>>,
+    /// The innermost node being checked.
+    current: NodeId,
+    out: Checked,
+}
+
+#[salsa::tracked]
+pub(crate) fn checked(db: &dyn Db, item: ItemId) -> Checked {
+    Checker::run(db, item).out
+}
+
+/// The types in an item, for the editor.
+pub struct Inferred {
+    /// By node.
+    pub nodes: Vec<Type>,
+    /// By slot.
+    pub locals: Vec<Type>,
+    /// By the callee of a call.
+    pub methods: FxHashMap<NodeId, ItemId>,
+}
+
+pub fn inferred(db: &dyn Db, item: ItemId) -> Inferred {
+    let checker = Checker::run(db, item);
+    let methods = checker.out.notes.iter().filter_map(|(node, note)| match note {
+        Note::Method(method) => Some((*node, *method)),
+        _ => None,
+    });
+    Inferred { methods: methods.collect(), nodes: checker.types, locals: checker.locals }
+}
+
+impl<'db> Checker<'db> {
+    fn run(db: &'db dyn Db, item: ItemId) -> Checker<'db> {
+        let (tree, names) = (tree(db, item), resolved(db, item));
+        let mut checker = Checker {
+            db,
+            item,
+            tree,
+            names,
+            types: vec![Type::Error; tree.node_count()],
+            locals: vec![Type::Error; names.locals.len()],
+            facts: Vec::new(),
+            current: NodeId(0),
+            out: Checked {
+                tree: tree.clone(),
+                names: names.clone(),
+                is_std: item.is_std(db),
+                inferred: Type::Error,
+                notes: FxHashMap::default(),
+                annotations: FxHashMap::default(),
+                faulty: FxHashSet::default(),
+                diagnostics: Vec::new(),
+            },
+        };
+        checker.declaration();
+        if tree.health == Health::Garbled {
+            checker.out.faulty = tree.exprs().map(|(node, _)| node).collect();
+        }
+        checker
+    }
+
+    fn declaration(&mut self) {
+        match &self.tree.declaration {
+            Declaration::Import { .. } | Declaration::Missing => {}
+            Declaration::Param(field) => {
+                let ty = self.field(field);
+                if ty.holds(&|ty| matches!(ty, Type::Script | Type::Hook | Type::Target)) {
+                    let help = "take a String or a Path, and make the value from it";
+                    self.error(
+                        Code::TypeMismatch,
+                        field.ty.id,
+                        format!("a parameter cannot be given as `{ty}`"),
+                        help,
+                    );
+                }
+            }
+            Declaration::Let(binding) => self.out.inferred = self.binding(binding),
+            Declaration::Type { ty, refinement, .. } => {
+                let base = self.written_type(ty);
+                if let Some(refinement) = refinement {
+                    // Late values pass a refinement of Text unchecked.
+                    self.locals[0] = if *base.base() == Type::Text { Type::String } else { base };
+                    self.expect(refinement.condition, &Type::Bool);
+                    refinement
+                        .message
+                        .into_iter()
+                        .for_each(|message| self.expect(message, &Type::String));
+                }
+            }
+            Declaration::Callable(callable) => self.callable(callable),
+            Declaration::Statement(statement) => self.statement(*statement, Body::TopLevel),
+        }
+    }
+
+    fn callable(&mut self, callable: &'db ast::Callable) {
+        for (slot, param) in callable.params.iter().enumerate() {
+            self.locals[slot] = self.field(param);
+        }
+        let returns = callable.returns.as_ref().map(|ty| self.written_type(ty));
+        let name = &callable.name;
+        let Some(body) = callable.body else {
+            if !self.out.is_std && self.tree.health == Health::Sound {
+                self.error(
+                    Code::Syntax,
+                    name.id,
+                    format!("`{}` has no body", name.text),
+                    "add one between `{` and `}`",
+                );
+            }
+            return;
+        };
+        self.current = body;
+        match (callable.kind, returns) {
+            (CallableKind::Function, Some(returns)) => self.expect(body, &returns),
+            (CallableKind::Function, None) if self.out.is_std => self.statement(body, Body::Value),
+            (CallableKind::Function, None) => {
+                let help = "write it after the brackets, as in `-> String`; for a list of steps, write `runner`";
+                self.error(
+                    Code::Syntax,
+                    name.id,
+                    format!("`{}` does not say what type it gives", name.text),
+                    help,
+                );
+            }
+            (_, returns) => {
+                if returns.is_some() {
+                    self.error(
+                        Code::Syntax,
+                        name.id,
+                        "a runner gives no value",
+                        "remove the `->`, or write `fn`",
+                    );
+                }
+                self.statement(body, Body::Steps);
+            }
+        }
+    }
+
+    fn field(&mut self, field: &'db ast::Field) -> Type {
+        let ty = self.written_type(&field.ty);
+        field.default.into_iter().for_each(|default| self.expect(default, &ty));
+        ty
+    }
+
+    fn binding(&mut self, binding: &'db ast::Binding) -> Type {
+        let Some(written) = &binding.ty else { return self.value(binding.value) };
+        let ty = self.written_type(written);
+        self.value(binding.value);
+        self.require(binding.value, &ty, DataRule::Checked);
+        self.out.annotations.insert(binding.value, ty.clone());
+        ty
+    }
+
+    fn written_type(&mut self, written: &'db TypeExpr) -> Type {
+        self.defaults(written);
+        Lower {
+            db: self.db,
+            item: self.item,
+            names: self.names,
+            diagnostics: &mut self.out.diagnostics,
+        }
+        .ty(written)
+    }
+
+    /// Checks the defaults of the records in a type.
+    fn defaults(&mut self, written: &'db TypeExpr) {
+        match &*written.kind {
+            TypeKind::Optional(inner)
+            | TypeKind::Paren(inner)
+            | TypeKind::Named { argument: Some(inner), .. } => self.defaults(inner),
+            TypeKind::Record(fields) => {
+                for field in fields {
+                    self.defaults(&field.ty);
+                    if let Some(default) = field.default {
+                        let ty = Lower {
+                            db: self.db,
+                            item: self.item,
+                            names: self.names,
+                            diagnostics: &mut Vec::new(),
+                        }
+                        .ty(&field.ty);
+                        self.expect(default, &ty);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Runs `check` with `node` as the one that its errors spoil.
+    fn at<T>(&mut self, node: NodeId, check: impl FnOnce(&mut Self, &'db Expr) -> T) -> T {
+        let (outer, tree) = (std::mem::replace(&mut self.current, node), self.tree);
+        let result = crate::with_stack(|| check(self, &tree[node]));
+        self.current = outer;
+        result
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) -> Type {
+        if diagnostic.is_error() {
+            self.out.faulty.insert(self.current);
+        }
+        self.out.diagnostics.push(diagnostic);
+        Type::Error
+    }
+
+    fn error(
+        &mut self,
+        code: Code,
+        node: NodeId,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Type {
+        self.report(Diagnostic::error(code, self.item.at(node), message, help))
+    }
+}

@@ -1,0 +1,210 @@
+//! What an item looks like from outside. Callers depend on this, and not on its body.
+
+use std::sync::Arc;
+
+use ecow::{EcoString, EcoVec};
+use nodecfg_grammar::ast::{self, Binding, CallableKind, Declaration, Health, TypeExpr, TypeKind};
+
+use super::types::{Field, Presence, Refined, Type, Union};
+use crate::db::Db;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::parse::{ItemId, tree};
+use crate::resolve::{Meaning, Resolved, is_cyclic, resolved};
+
+#[derive(Debug, PartialEq)]
+pub enum Signature {
+    /// The type of a value, or the type that a `type` names.
+    Type(Type),
+    Callable(Callable),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Callable {
+    pub kind: CallableKind,
+    pub params: Vec<(EcoString, Field)>,
+    pub returns: Type,
+    /// Has no body: the evaluator knows it by name.
+    pub(crate) is_native: bool,
+}
+
+impl Callable {
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.params.iter().position(|(param, _)| param == name)
+    }
+
+    pub fn is_trigger(&self) -> bool {
+        self.kind != CallableKind::Function
+            && self.params.first().is_some_and(|(_, first)| first.ty == Type::Hook)
+    }
+}
+
+impl Signature {
+    pub fn ty(&self) -> &Type {
+        match self {
+            Signature::Type(ty) => ty,
+            Signature::Callable(_) => &Type::Error,
+        }
+    }
+
+    pub fn callable(&self) -> Option<&Callable> {
+        match self {
+            Signature::Callable(callable) => Some(callable),
+            Signature::Type(_) => None,
+        }
+    }
+}
+
+#[salsa::tracked]
+pub fn signature(db: &dyn Db, item: ItemId) -> Signature {
+    let tree = tree(db, item);
+    if is_cyclic(db, item) || tree.health == Health::Garbled {
+        return Signature::Type(Type::Error);
+    }
+    // The item's check reports these.
+    let mut diagnostics = Vec::new();
+    let mut lower = Lower { db, item, names: resolved(db, item), diagnostics: &mut diagnostics };
+    crate::with_stack(|| match &tree.declaration {
+        Declaration::Param(field) => Signature::Type(lower.ty(&field.ty)),
+        Declaration::Let(Binding { ty: Some(ty), .. }) => Signature::Type(lower.ty(ty)),
+        Declaration::Let(_) => Signature::Type(super::checked(db, item).inferred.clone()),
+        Declaration::Type { name, ty, refinement } => Signature::Type(match lower.ty(ty) {
+            base if refinement.is_some() => {
+                Type::Refined(Arc::new(Refined { name: name.text.clone(), base, item }))
+            }
+            ty => named(ty, &name.text),
+        }),
+        Declaration::Callable(callable) => Signature::Callable(Callable {
+            kind: callable.kind,
+            params: callable.params.iter().map(|param| lower.field(param)).collect(),
+            returns: match &callable.returns {
+                Some(ty) => lower.ty(ty),
+                None if callable.kind == CallableKind::Function && !item.is_std(db) => Type::Error,
+                None => Type::Nothing,
+            },
+            is_native: callable.body.is_none() && item.is_std(db),
+        }),
+        _ => Signature::Type(Type::Error),
+    })
+}
+
+fn named(mut ty: Type, name: &EcoString) -> Type {
+    match &mut ty {
+        Type::Record(record) => Arc::make_mut(record).name = Some(name.clone()),
+        Type::Union(union) => Arc::make_mut(union).name = Some(name.clone()),
+        _ => {}
+    }
+    ty
+}
+
+/// Turns written types into types.
+pub(super) struct Lower<'a> {
+    pub db: &'a dyn Db,
+    pub item: ItemId,
+    pub names: &'a Resolved,
+    pub diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl Lower<'_> {
+    pub fn field(&mut self, field: &ast::Field) -> (EcoString, Field) {
+        let ty = self.ty(&field.ty);
+        let presence = match field.default {
+            Some(default) => Presence::Default(default),
+            None if ty.may_be_null() => Presence::Optional,
+            None => Presence::Required,
+        };
+        (field.name.text.clone(), Field { ty, presence, declared: (self.item, field.name.id) })
+    }
+
+    pub fn ty(&mut self, written: &TypeExpr) -> Type {
+        let ty = match &*written.kind {
+            TypeKind::Error => Type::Error,
+            TypeKind::Paren(inner) => self.ty(inner),
+            TypeKind::Optional(inner) => self.ty(inner).optional(),
+            TypeKind::Literal(_) => self.union(std::slice::from_ref(written)),
+            TypeKind::Union(members) => self.union(members),
+            TypeKind::Record(fields) => {
+                Type::record(fields.iter().map(|field| self.field(field)).collect())
+            }
+            TypeKind::Named { module, name, argument } => {
+                let is_primitive = module.is_none() && self.names.meaning(name.id) == Meaning::None;
+                match (name.text.as_str(), argument) {
+                    ("List", Some(item)) if is_primitive => Type::list(self.ty(item)),
+                    ("Map", Some(value)) if is_primitive => Type::map(self.ty(value)),
+                    ("List" | "Map", None) if is_primitive => {
+                        let message = format!("`{}` needs the type of what it holds", name.text);
+                        self.reject(
+                            Code::TypeMismatch,
+                            written,
+                            &message,
+                            &format!("write it as in `{}<String>`", name.text),
+                        )
+                    }
+                    _ => self.named(name, is_primitive),
+                }
+            }
+        };
+        if ty.is_past_limits() {
+            return self.reject(
+                Code::Limit,
+                written,
+                "this type is too deep or too large",
+                "flatten it, or use `Data`",
+            );
+        }
+        ty
+    }
+
+    fn named(&self, name: &ast::Name, is_primitive: bool) -> Type {
+        match (self.names.meaning(name.id), name.text.as_str()) {
+            (Meaning::Item(item), _) => signature(self.db, item).ty().clone(),
+            _ if !is_primitive => Type::Error,
+            (_, "Bool") => Type::Bool,
+            (_, "Int") => Type::Int,
+            (_, "Float") => Type::Float,
+            (_, "String") => Type::String,
+            (_, "Text") => Type::Text,
+            (_, "Script") => Type::Script,
+            (_, "Content") => Type::Content,
+            (_, "Data") => Type::Data,
+            (_, "Path") => Type::Path,
+            (_, "Hook") => Type::Hook,
+            (_, "Target") => Type::Target,
+            (_, "_Item") => Type::Item,
+            (_, "_Never") => Type::Never,
+            _ => Type::Error,
+        }
+    }
+
+    fn union(&mut self, written: &[TypeExpr]) -> Type {
+        let mut members = EcoVec::new();
+        let mut is_optional = false;
+        for member in written {
+            if let TypeKind::Literal(text) = &*member.kind {
+                members.push(text.clone());
+                continue;
+            }
+            let ty = self.ty(member);
+            is_optional |= ty.may_be_null();
+            match ty.present() {
+                Type::Union(union) => members.extend_from_slice(&union.members),
+                Type::Error => return Type::Error,
+                _ => {
+                    let help = "write `T?` for a T or null, and `Data` for values of any type";
+                    return self.reject(
+                        Code::TypeMismatch,
+                        member,
+                        "only string literals can be joined with `|`",
+                        help,
+                    );
+                }
+            }
+        }
+        let union = Type::Union(Arc::new(Union { name: None, members, is_declared: true }));
+        if is_optional { union.optional() } else { union }
+    }
+
+    fn reject(&mut self, code: Code, written: &TypeExpr, message: &str, help: &str) -> Type {
+        self.diagnostics.push(Diagnostic::error(code, self.item.at(written.id), message, help));
+        Type::Error
+    }
+}

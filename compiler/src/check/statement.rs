@@ -1,0 +1,123 @@
+//! Statements, and where each may stand.
+
+use nodecfg_grammar::ast::{Expr, NodeId};
+
+use super::relate::DataRule;
+use super::{Body, Checker, Type};
+use crate::diagnostic::Code;
+use crate::resolve::Meaning;
+
+impl<'db> Checker<'db> {
+    pub(super) fn statement(&mut self, node: NodeId, body: Body) {
+        self.at(node, |this, expr| this.check_statement(node, expr, body));
+    }
+
+    fn check_statement(&mut self, node: NodeId, expr: &'db Expr, body: Body) {
+        match expr {
+            Expr::Block(statements) => {
+                self.assuming(Vec::new(), |this| {
+                    statements.iter().for_each(|statement| this.statement(*statement, body))
+                });
+            }
+            Expr::Record(entries) if entries.is_empty() => {}
+            Expr::Let(binding) => {
+                let ty = self.binding(binding);
+                if let Meaning::Local(slot) = self.names.meaning(binding.name.id) {
+                    self.locals[slot as usize] = ty;
+                }
+            }
+            Expr::For { header, body: inner } => {
+                self.loop_header(header);
+                self.statement(*inner, body);
+            }
+            Expr::If { condition, then, otherwise } => {
+                self.branch(*condition, *then, *otherwise, body)
+            }
+            Expr::Match { subject, arms } => {
+                self.arms(node, *subject, arms, |this, arm| this.statement(arm, body))
+            }
+            Expr::Role { name, body: inner } => {
+                if body != Body::TopLevel {
+                    self.error(
+                        Code::Misplaced,
+                        *name,
+                        "a role cannot stand inside another declaration",
+                        "move it to the top level; share steps through a `runner`",
+                    );
+                }
+                self.expect(*name, &Type::String);
+                self.statement(*inner, Body::Steps);
+            }
+            Expr::Hook { name, trigger, body: inner } => {
+                if matches!(body, Body::TopLevel | Body::Value) {
+                    self.error(
+                        Code::Misplaced,
+                        *name,
+                        "a hook belongs to a role",
+                        "move it into a role or a runner",
+                    );
+                }
+                self.expect(*name, &Type::String);
+                self.trigger(*trigger);
+                self.statement(*inner, Body::Hook);
+            }
+            Expr::Target(target) => {
+                if body != Body::Steps {
+                    self.error(
+                        Code::Misplaced,
+                        node,
+                        "a target is an output of a whole role",
+                        "move it into the body of a role or a runner",
+                    );
+                }
+                self.expect(*target, &Type::Target);
+            }
+            Expr::Call { callee, arguments } => {
+                let ty = self.call(*callee, arguments, body);
+                if self.is_builtin(*callee, "assert")
+                    && let Some(condition) = arguments.first()
+                {
+                    self.facts.extend(self.facts_if(condition.value, true));
+                }
+                self.unused(node, &ty, body);
+                self.types[node.index()] = ty;
+            }
+            _ => {
+                let ty = self.value(node);
+                self.unused(node, &ty, body);
+            }
+        }
+    }
+
+    fn is_builtin(&self, callee: NodeId, name: &str) -> bool {
+        matches!(self.names.meaning(callee), Meaning::Item(item) if item.name(self.db) == name && item.is_std(self.db))
+    }
+
+    fn branch(&mut self, condition: NodeId, then: NodeId, otherwise: Option<NodeId>, body: Body) {
+        let node_decides = *self.value(condition).base() == Type::Script
+            && matches!(body, Body::Steps | Body::Hook);
+        if !node_decides {
+            self.require(condition, &Type::Bool, DataRule::Strict);
+        }
+        self.assuming(self.facts_if(condition, true), |this| this.statement(then, body));
+        if let Some(otherwise) = otherwise {
+            self.assuming(self.facts_if(condition, false), |this| this.statement(otherwise, body));
+        }
+        // What follows an `if` that fails knows that its condition was false.
+        if matches!(&self.tree[then], Expr::Block(statements) if statements.last().is_some_and(|last| self.types[last.index()] == Type::Never))
+        {
+            self.facts.extend(self.facts_if(condition, false));
+        }
+    }
+
+    fn unused(&mut self, node: NodeId, ty: &Type, body: Body) {
+        let help = match ty.base() {
+            Type::Error => return self.out.faulty.extend([node]),
+            Type::Nothing | Type::Never => return,
+            Type::Script if body != Body::Value => "to run it, write `shell(…)` around it",
+            Type::Target => "to build it, write `target` before it",
+            _ => "pass it to a step such as `file(path, …)`, or name it with `let`",
+        };
+        self.error(Code::UnusedValue, node, format!("this `{}` is not used", ty.widened()), help);
+    }
+}

@@ -1,0 +1,293 @@
+//! Types, and how they are written in messages.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ecow::{EcoString, EcoVec};
+use indexmap::IndexMap;
+use nodecfg_grammar::ast::NodeId;
+use rustc_hash::FxBuildHasher;
+
+use crate::diagnostic::words::quoted;
+use crate::parse::ItemId;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    /// Has been reported; it fits everything, so that nothing follows from it.
+    Error,
+    /// Of `fail(…)`, and of the items of `[]`.
+    Never,
+    /// Of a call that is only a statement.
+    Nothing,
+    Null,
+    Bool,
+    Int,
+    Float,
+    String,
+    Text,
+    Script,
+    Content,
+    Data,
+    /// Values of several types joined: Data with nothing late in it.
+    KnownData,
+    Path,
+    Hook,
+    Target,
+    Literal(EcoString),
+    Union(Arc<Union>),
+    List(Arc<Type>),
+    Map(Arc<Type>),
+    Record(Arc<Record>),
+    Optional(Arc<Type>),
+    Refined(Arc<Refined>),
+    /// In a method's signature, the type of the receiver's items.
+    Item,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Union {
+    pub name: Option<EcoString>,
+    pub members: EcoVec<EcoString>,
+    /// Written as a type, not inferred: comparing it with another string is a slip.
+    pub(crate) is_declared: bool,
+}
+
+pub type Fields = IndexMap<EcoString, Field, FxBuildHasher>;
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub name: Option<EcoString>,
+    pub fields: Fields,
+    extent: Extent,
+}
+
+/// The order of fields is the order of defaults in output, so it counts here.
+impl PartialEq for Record {
+    fn eq(&self, other: &Record) -> bool {
+        std::ptr::eq(self, other)
+            || self.name == other.name && self.fields.as_slice() == other.fields.as_slice()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub ty: Type,
+    pub presence: Presence,
+    /// Its name, where it was written.
+    pub declared: (ItemId, NodeId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Presence {
+    Required,
+    /// May be absent, and then reads as null.
+    Optional,
+    /// Filled in from this expression of the declaring item.
+    Default(NodeId),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Refined {
+    pub name: EcoString,
+    pub base: Type,
+    /// The `type` declaration, which holds the condition.
+    pub item: ItemId,
+}
+
+/// How deep a type is, and how many nodes it has when shared parts are counted each time.
+#[derive(Clone, Copy, Debug)]
+struct Extent {
+    depth: usize,
+    size: usize,
+}
+
+impl Type {
+    pub(crate) fn list(item: Type) -> Type {
+        Type::List(Arc::new(item))
+    }
+
+    pub(crate) fn map(item: Type) -> Type {
+        Type::Map(Arc::new(item))
+    }
+
+    pub(crate) fn record(fields: Fields) -> Type {
+        let extent = fields.values().map(|field| field.ty.extent()).fold(
+            Extent { depth: 1, size: 1 },
+            |all, field| Extent {
+                depth: all.depth.max(field.depth + 1),
+                size: all.size.saturating_add(field.size),
+            },
+        );
+        Type::Record(Arc::new(Record { name: None, fields, extent }))
+    }
+
+    pub(crate) fn optional(self) -> Type {
+        match self.base() {
+            Type::Error | Type::Null | Type::Optional(_) => self,
+            Type::Never => Type::Null,
+            _ => Type::Optional(Arc::new(self)),
+        }
+    }
+
+    /// Without its refinements.
+    pub fn base(&self) -> &Type {
+        let mut ty = self;
+        while let Type::Refined(refined) = ty {
+            ty = &refined.base;
+        }
+        ty
+    }
+
+    /// What is left when the value is not null.
+    pub fn present(&self) -> &Type {
+        match self.base() {
+            Type::Optional(inner) => inner,
+            Type::Null => &Type::Never,
+            _ => self,
+        }
+    }
+
+    pub(crate) fn may_be_null(&self) -> bool {
+        matches!(self.base(), Type::Optional(_) | Type::Null)
+    }
+
+    pub(crate) fn is_string(&self) -> bool {
+        matches!(self.base(), Type::String | Type::Literal(_) | Type::Union(_))
+    }
+
+    pub(crate) fn is_number(&self) -> bool {
+        matches!(self.base(), Type::Int | Type::Float)
+    }
+
+    /// No value has it, so any use is fine.
+    pub(crate) fn is_void(&self) -> bool {
+        matches!(self.base(), Type::Error | Type::Never)
+    }
+
+    /// The strings that it can be, if there are few.
+    pub fn members(&self) -> Option<&[EcoString]> {
+        match self.base() {
+            Type::Literal(text) => Some(std::slice::from_ref(text)),
+            Type::Union(union) => Some(&union.members),
+            _ => None,
+        }
+    }
+
+    /// Whether `test` holds for this type or any inside it.
+    pub(crate) fn holds(&self, test: &impl Fn(&Type) -> bool) -> bool {
+        match self.base() {
+            Type::List(inner) | Type::Map(inner) | Type::Optional(inner) => inner.holds(test),
+            Type::Record(record) => record.fields.values().any(|field| field.ty.holds(test)),
+            ty => test(ty),
+        }
+    }
+
+    pub(crate) fn may_be_late(&self) -> bool {
+        self.holds(&|ty| matches!(ty, Type::Text | Type::Data))
+    }
+
+    pub(crate) fn is_past_limits(&self) -> bool {
+        let extent = self.extent();
+        extent.depth > nodecfg_grammar::MAX_DEPTH + 1 || extent.size > 10_000_000
+    }
+
+    fn extent(&self) -> Extent {
+        let around = |inner: Extent| Extent { depth: inner.depth + 1, ..inner };
+        match self {
+            Type::List(inner) | Type::Map(inner) => around(inner.extent()),
+            Type::Optional(inner) => inner.extent(),
+            Type::Refined(refined) => around(refined.base.extent()),
+            Type::Record(record) => record.extent,
+            _ => Extent { depth: 1, size: 1 },
+        }
+    }
+
+    /// As it is shown to the user: a string literal is a String.
+    pub fn widened(&self) -> Type {
+        match self {
+            Type::Literal(_) => Type::String,
+            Type::Union(union) if !union.is_declared => Type::String,
+            Type::List(item) => Type::list(item.widened()),
+            Type::Map(item) => Type::map(item.widened()),
+            Type::Optional(inner) => inner.widened().optional(),
+            Type::Record(record) if record.name.is_none() => {
+                let fields = record.fields.iter().take(MAX_SHOWN + 1);
+                Type::record(
+                    fields
+                        .map(|(name, field)| {
+                            (name.clone(), Field { ty: field.ty.widened(), ..field.clone() })
+                        })
+                        .collect(),
+                )
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+impl Field {
+    /// The type that reading the field gives.
+    pub fn read(&self) -> Type {
+        if self.presence == Presence::Optional {
+            self.ty.clone().optional()
+        } else {
+            self.ty.clone()
+        }
+    }
+}
+
+const MAX_SHOWN: usize = 8;
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Type::Error | Type::Never => write!(f, "_"),
+            Type::Nothing => write!(f, "no value"),
+            Type::Null => write!(f, "null"),
+            Type::KnownData => write!(f, "Data"),
+            Type::Item => write!(f, "T"),
+            Type::Literal(text) => write!(f, "{}", quoted(text)),
+            Type::List(item) => write!(f, "List<{item}>"),
+            Type::Map(item) => write!(f, "Map<{item}>"),
+            Type::Refined(refined) => write!(f, "{}", refined.name),
+            Type::Optional(inner) if matches!(&**inner, Type::Union(union) if union.name.is_none()) =>
+            {
+                write!(f, "({inner})?")
+            }
+            Type::Optional(inner) => write!(f, "{inner}?"),
+            Type::Union(union) => match &union.name {
+                Some(name) => write!(f, "{name}"),
+                None => {
+                    write!(f, "{}", shown(union.members.iter().map(|member| quoted(member)), " | "))
+                }
+            },
+            Type::Record(record) => match &record.name {
+                Some(name) => write!(f, "{name}"),
+                None if record.fields.is_empty() => write!(f, "{{}}"),
+                None if record.extent.size > 60 => write!(
+                    f,
+                    "{{ {} }}",
+                    shown(record.fields.keys().map(|name| format!("{name}: …")), ", ")
+                ),
+                None => write!(
+                    f,
+                    "{{ {} }}",
+                    shown(
+                        record
+                            .fields
+                            .iter()
+                            .map(|(name, field)| format!("{name}: {}", field.read())),
+                        ", "
+                    )
+                ),
+            },
+            simple => write!(f, "{simple:?}"),
+        }
+    }
+}
+
+fn shown(mut parts: impl Iterator<Item = String>, separator: &str) -> String {
+    let mut first: Vec<String> = parts.by_ref().take(MAX_SHOWN).collect();
+    first.extend(parts.next().map(|_| "…".to_owned()));
+    first.join(separator)
+}

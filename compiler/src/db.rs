@@ -1,0 +1,219 @@
+//! The salsa database and its inputs: files, and the parameters given.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+use salsa::{Durability, Setter};
+
+pub(crate) const MAX_TEXT_BYTES: u64 = 64 << 20;
+pub(crate) const MAX_EMBEDDED_BYTES: u64 = 1 << 30;
+
+/// All that the compiler knows of the world outside.
+pub trait Files: Send + Sync {
+    /// Fails with [`io::ErrorKind::FileTooLarge`] if the file holds more than `limit` bytes.
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>>;
+}
+
+/// The files of this machine.
+pub struct Disk;
+
+impl Files for Disk {
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let metadata = std::fs::metadata(path)?;
+        if metadata.is_dir() {
+            Err(io::Error::other("it is a folder"))
+        } else if !metadata.is_file() {
+            // A device or a pipe may never end.
+            Err(io::Error::other("it is not a regular file"))
+        } else if metadata.len() > limit {
+            Err(io::ErrorKind::FileTooLarge.into())
+        } else {
+            std::fs::read(path)
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Unreadable {
+    Missing,
+    TooLarge,
+    Other(String),
+}
+
+pub(crate) type Contents = Result<Arc<Vec<u8>>, Unreadable>;
+
+#[salsa::input(debug)]
+pub struct SourceFile {
+    /// Absolute, except in the standard library.
+    #[returns(deref)]
+    pub path: PathBuf,
+    #[returns(copy)]
+    pub is_std: bool,
+    pub(crate) contents: Contents,
+}
+
+/// Where parameters get their values; a later one wins.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Parameter {
+    /// `-p NAME=TEXT`. A path in it is relative to `folder`.
+    Flag { name: String, text: String, folder: PathBuf },
+    /// JSON, YAML or TOML, by its extension.
+    File(PathBuf),
+}
+
+#[salsa::input(singleton)]
+pub(crate) struct Settings {
+    pub parameters: Vec<Parameter>,
+}
+
+/// What queries may ask for.
+#[salsa::db]
+pub trait Db: salsa::Database {
+    /// The file at an absolute path, which is read when it is first asked for.
+    fn file(&self, path: &Path) -> SourceFile;
+    /// A file of the standard library, such as `std/cfn.nodecfg`.
+    fn std_file(&self, path: &str) -> Option<SourceFile>;
+    fn builtins(&self) -> SourceFile;
+}
+
+/// A clone is a snapshot for another thread; a change waits until all clones are dropped.
+#[salsa::db]
+#[derive(Clone)]
+pub struct Database {
+    storage: salsa::Storage<Self>,
+    files: Arc<dyn Files>,
+    known: Arc<Mutex<FxHashMap<PathBuf, SourceFile>>>,
+    builtins: Option<SourceFile>,
+}
+
+#[salsa::db]
+impl salsa::Database for Database {}
+
+#[salsa::db]
+impl Db for Database {
+    fn file(&self, path: &Path) -> SourceFile {
+        let path = normalized(path);
+        self.remembered(&path, || SourceFile::new(self, path.clone(), false, self.read(&path)))
+    }
+
+    fn std_file(&self, path: &str) -> Option<SourceFile> {
+        let text = nodecfg_stdlib::file(path)?;
+        Some(self.remembered(Path::new(path), || {
+            let contents = Ok(Arc::new(text.as_bytes().to_vec()));
+            SourceFile::builder(path.into(), true, contents).durability(Durability::HIGH).new(self)
+        }))
+    }
+
+    fn builtins(&self) -> SourceFile {
+        self.builtins.expect("the standard library has its built-ins")
+    }
+}
+
+impl Database {
+    pub fn new(files: impl Files + 'static) -> Database {
+        Database::with_storage(salsa::Storage::new(None), files)
+    }
+
+    /// Calls `observer` with the name of each query that runs, to show what an edit costs.
+    pub fn observed(
+        files: impl Files + 'static,
+        observer: impl Fn(String) + Send + Sync + 'static,
+    ) -> Database {
+        let callback = move |event: salsa::Event| {
+            if let salsa::EventKind::WillExecute { database_key } = event.kind {
+                observer(format!("{database_key:?}"));
+            }
+        };
+        Database::with_storage(salsa::Storage::new(Some(Box::new(callback))), files)
+    }
+
+    fn with_storage(storage: salsa::Storage<Self>, files: impl Files + 'static) -> Database {
+        let mut db =
+            Database { storage, files: Arc::new(files), known: Arc::default(), builtins: None };
+        db.builtins = db.std_file("std/builtin.nodecfg");
+        Settings::new(&db, Vec::new());
+        db
+    }
+
+    pub fn set_parameters(&mut self, parameters: Vec<Parameter>) {
+        let settings = Settings::get(self);
+        if *settings.parameters(self) != parameters {
+            settings.set_parameters(self).to(parameters);
+        }
+    }
+
+    /// Gives a file text that is not, or not yet, on disk.
+    pub fn set_text(&mut self, path: &Path, text: &str) -> SourceFile {
+        let path = normalized(path);
+        let fits = text.len() as u64 <= MAX_TEXT_BYTES;
+        let contents =
+            if fits { Ok(Arc::new(text.as_bytes().to_vec())) } else { Err(Unreadable::TooLarge) };
+        let file =
+            self.remembered(&path, || SourceFile::new(self, path.clone(), false, contents.clone()));
+        self.set_contents(file, contents);
+        file
+    }
+
+    /// Reads a file again, and says whether it has changed.
+    pub fn reload(&mut self, file: SourceFile) -> bool {
+        let contents = self.read(file.path(self));
+        self.set_contents(file, contents)
+    }
+
+    /// Every file that was asked for, the missing ones too, but not the standard library.
+    pub fn known_files(&self) -> Vec<SourceFile> {
+        let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        known.iter().filter(|(path, _)| path.has_root()).map(|(_, file)| *file).collect()
+    }
+
+    fn set_contents(&mut self, file: SourceFile, contents: Contents) -> bool {
+        let changed = *file.contents(self) != contents;
+        if changed {
+            _ = file.set_contents(self).to(contents);
+        }
+        changed
+    }
+
+    fn remembered(&self, path: &Path, make: impl FnOnce() -> SourceFile) -> SourceFile {
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(path.to_owned()).or_insert_with(make)
+    }
+
+    fn read(&self, path: &Path) -> Contents {
+        let is_source = path.extension().is_some_and(|extension| extension == "nodecfg");
+        let limit = if is_source { MAX_TEXT_BYTES } else { MAX_EMBEDDED_BYTES };
+        self.files.read(path, limit).map(Arc::new).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Unreadable::Missing,
+            io::ErrorKind::FileTooLarge => Unreadable::TooLarge,
+            _ => Unreadable::Other(error.to_string()),
+        })
+    }
+}
+
+/// Removes `.` and `..`, so that a file has one name.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = clean.pop(),
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+impl SourceFile {
+    /// The file that `path` names when it is written in this one.
+    pub fn sibling(self, db: &dyn Db, path: &str) -> SourceFile {
+        let path = self.path(db).with_file_name("").join(path);
+        let in_std = || db.std_file(&normalized(&path).to_string_lossy().replace('\\', "/"));
+        self.is_std(db).then(in_std).flatten().unwrap_or_else(|| db.file(&path))
+    }
+
+    pub fn name(self, db: &dyn Db) -> String {
+        self.path(db).file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}

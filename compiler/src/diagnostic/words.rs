@@ -1,0 +1,71 @@
+//! Pieces of wording that messages share.
+
+/// So that a generated file with many names and many errors is still quick.
+const MAX_CANDIDATES: usize = 2000;
+
+/// The candidate that `written` is most likely a slip for.
+pub fn closest<'a>(
+    written: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    if written.len() > 200 {
+        return None;
+    }
+    let lower = written.to_lowercase();
+    let allowed = written.len().max(3) / 3;
+    let distance = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let is_near = candidate.len().abs_diff(lower.len()) <= allowed;
+        let edits = is_near.then(|| strsim::osa_distance(&lower, &candidate));
+        let is_shortened = lower.len() >= 4 && candidate.starts_with(&lower);
+        let is_slip = |edits: &usize| *edits <= allowed && *edits < lower.len();
+        edits.filter(is_slip).or(is_shortened.then_some(allowed + 1))
+    };
+    let others =
+        candidates.into_iter().take(MAX_CANDIDATES).filter(|candidate| *candidate != written);
+    let scored = others.filter_map(|candidate| Some((distance(candidate)?, candidate)));
+    scored.min_by_key(|(distance, _)| *distance).map(|(_, candidate)| candidate)
+}
+
+/// "`a`, `b` and `c`", cut short if there are many.
+pub fn listed(
+    items: impl IntoIterator<Item = impl std::fmt::Display>,
+    conjunction: &str,
+) -> String {
+    let mut items = items.into_iter();
+    let mut words: Vec<String> = items.by_ref().take(16).map(|item| format!("`{item}`")).collect();
+    match items.count() {
+        0 => {}
+        more => words.push(format!("{more} more")),
+    }
+    match words.pop() {
+        None => "none".to_owned(),
+        Some(only) if words.is_empty() => only,
+        Some(last) => format!("{} {conjunction} {last}", words.join(", ")),
+    }
+}
+
+/// The start of `text`, on one line.
+pub fn excerpt(text: &str) -> String {
+    let mut short = String::new();
+    for (count, character) in text.chars().enumerate() {
+        match character {
+            _ if count == 60 => return short + "…",
+            _ if character.is_control() => short.extend(character.escape_default()),
+            _ => short.push(character),
+        }
+    }
+    short
+}
+
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", excerpt(text).replace('"', "\\\""))
+}
+
+/// `16384` as `16,384`.
+pub fn thousands(number: usize) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        above => format!("{},{:03}", thousands(above), number % 1000),
+    }
+}

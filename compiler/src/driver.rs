@@ -1,0 +1,387 @@
+//! Runs the stages over files: everything that `build` and `check` do short of printing.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ecow::EcoString;
+use nodecfg_grammar::ItemKind;
+use nodecfg_grammar::ast::Health;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::check::checked;
+use crate::db::{Database, Db, SourceFile};
+use crate::diagnostic::words::{closest, listed};
+use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::emit::{Output, emit};
+use crate::eval::{
+    self, Faults, Given, MAX_ROLES, RoleDeclaration, constant, declared_roles, given,
+};
+use crate::parse::{ItemId, items, parsed, readable_text};
+use crate::report::{Report, Reports};
+use crate::resolve::{cycles, imported_files, imports, scope, unused_items};
+use crate::validate::{Findings, validate};
+
+#[derive(Clone, Default)]
+pub struct Request {
+    /// The files whose roles are built, by absolute paths.
+    pub files: Vec<PathBuf>,
+    /// The roles to build, if not all.
+    pub roles: Option<Vec<String>>,
+    /// Whether a parameter without a value is an error, or only leaves its readers unchecked.
+    pub needs_parameters: bool,
+}
+
+pub struct Build<'db> {
+    pub reports: Vec<Report>,
+    /// Mistakes in the request itself, such as the name of a role that does not exist.
+    pub complaints: Vec<String>,
+    pub roles: Vec<Role<'db>>,
+}
+
+pub struct Role<'db> {
+    pub name: &'db str,
+    pub origin: Origin,
+    /// Empty if the role has errors.
+    pub outputs: &'db [Output],
+    pub(crate) id: RoleId,
+}
+
+impl Build<'_> {
+    pub fn has_errors(&self) -> bool {
+        !self.complaints.is_empty()
+            || self.reports.iter().any(|report| report.severity == crate::Severity::Error)
+    }
+}
+
+// SAFETY of `no_lifetime`: with `revisions = usize::MAX` an id is never reused.
+#[salsa::interned(unsafe(no_lifetime), revisions = usize::MAX, debug)]
+pub(crate) struct RoleId {
+    #[returns(copy)]
+    pub item: ItemId,
+    #[returns(copy)]
+    index: usize,
+}
+
+impl RoleId {
+    pub(crate) fn declaration(self, db: &dyn Db) -> Option<&RoleDeclaration> {
+        declared_roles(db, self.item(db)).0.get(self.index(db))
+    }
+}
+
+/// Plans are not kept: outputs are all that most commands need.
+#[salsa::tracked(no_eq)]
+fn built_role(db: &dyn Db, role: RoleId) -> (Vec<Output>, Faults) {
+    let Some(declaration) = role.declaration(db) else { return Default::default() };
+    let (mut plan, mut faults) = eval::plan(db, role.item(db), declaration);
+    let mut findings = Findings { db, diagnostics: std::mem::take(&mut faults.diagnostics) };
+    validate(&mut plan, !faults.is_incomplete, &mut findings);
+    let outputs = if faults.is_incomplete || findings.has_errors() {
+        Vec::new()
+    } else {
+        emit(&plan, &mut findings)
+    };
+    (outputs, Faults { diagnostics: findings.diagnostics, ..faults })
+}
+
+/// What is wrong with an item, short of running it.
+#[salsa::tracked]
+fn item_diagnostics(db: &dyn Db, item: ItemId) -> Vec<Diagnostic> {
+    let parsed = parsed(db, item);
+    let syntax = parsed.errors.iter().map(|error| {
+        let code = if error.is_limit { Code::Limit } else { Code::Syntax };
+        let mut diagnostic = Diagnostic::error(
+            code,
+            Origin::Item(item).within(error.span),
+            &error.message,
+            &error.help,
+        );
+        diagnostic.fix.clone_from(&error.fix);
+        diagnostic
+    });
+    let checked = checked(db, item);
+    let semantic = checked
+        .names
+        .diagnostics
+        .iter()
+        .chain(&checked.diagnostics)
+        .filter(|_| parsed.tree.health != Health::Garbled);
+    syntax.chain(semantic.cloned()).collect()
+}
+
+/// The faults of evaluating an item, if it is one that is evaluated by itself.
+fn item_faults(db: &dyn Db, item: ItemId) -> Option<&Faults> {
+    match item.kind(db) {
+        ItemKind::Let | ItemKind::Param => Some(&constant(db, item).1),
+        ItemKind::Role | ItemKind::Statement => Some(&declared_roles(db, item).1),
+        _ => None,
+    }
+}
+
+/// Runs `work` on each job, in parallel if there are enough. The results wait in the database.
+fn prepare<T: Sync>(db: &Database, jobs: &[T], work: impl Fn(&Database, &T) + Sync) {
+    if jobs.len() < 32 {
+        jobs.iter().for_each(|job| work(db, job));
+    } else {
+        jobs.par_iter().with_min_len(8).for_each_with(db.clone(), |db, job| work(db, job));
+    }
+}
+
+pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {
+    let mut run = Run {
+        db,
+        reports: Reports::new(db),
+        complaints: Vec::new(),
+        missing: Vec::new(),
+        unfinished: None,
+    };
+    let roots: Vec<SourceFile> = request.files.iter().map(|path| db.file(path)).collect();
+    let files = imported_files(db, &roots);
+    let all_items: Vec<ItemId> = files.iter().flat_map(|file| items(db, *file)).copied().collect();
+    prepare(db, &all_items, |db, item| _ = (item_diagnostics(db, *item), item_faults(db, *item)));
+
+    run.check_files(&files, &roots);
+    run.check_parameters(&all_items);
+    let roots: FxHashSet<SourceFile> = roots.into_iter().collect();
+    let mut roles = run.declare(&all_items, &roots);
+    if let Some(wanted) = &request.roles {
+        run.select(&mut roles, wanted);
+    }
+    let roles = run.build_roles(&roles);
+    run.finish(roles, request.needs_parameters)
+}
+
+struct Run<'db> {
+    db: &'db Database,
+    reports: Reports<'db>,
+    complaints: Vec<String>,
+    /// Parameters that are needed and have no value.
+    missing: Vec<ItemId>,
+    /// Something that gave up, though it lacked no parameter.
+    unfinished: Option<Origin>,
+}
+
+type Declared<'db> = (RoleId, &'db RoleDeclaration);
+
+impl<'db> Run<'db> {
+    fn check_files(&mut self, files: &[SourceFile], roots: &[SourceFile]) {
+        let db = self.db;
+        let imported: FxHashSet<SourceFile> = files
+            .iter()
+            .flat_map(|file| imports(db, *file))
+            .filter_map(|import| import.target())
+            .collect();
+        let unreadable =
+            roots.iter().filter_map(|file| readable_text(db, *file, Origin::File(*file, 0)).err());
+        unreadable.for_each(|error| self.reports.add(&error, None));
+        for &file in files {
+            let has_roles = items(db, file).iter().any(|item| {
+                matches!(item.kind(db), ItemKind::Role | ItemKind::Statement)
+                    && !declared_roles(db, *item).0.is_empty()
+            });
+            let unused = unused_items(db, file, imported.contains(&file) || !has_roles);
+            let of_items = items(db, file).iter().flat_map(|item| item_diagnostics(db, *item));
+            let all = scope(db, file)
+                .diagnostics
+                .iter()
+                .chain(&cycles(db, file).diagnostics)
+                .chain(of_items)
+                .chain(&unused);
+            all.for_each(|diagnostic| self.reports.add(diagnostic, None));
+        }
+    }
+
+    fn check_parameters(&mut self, all_items: &[ItemId]) {
+        let (values, file_errors) = given(self.db);
+        file_errors.iter().for_each(|error| self.reports.add(error, None));
+        if values.is_empty() {
+            return;
+        }
+        let parameters = all_items.iter().filter(|item| item.kind(self.db) == ItemKind::Param);
+        let names: indexmap::IndexSet<&str> =
+            parameters.map(|item| item.name(self.db).as_str()).collect();
+        for (name, value) in values.iter().filter(|(name, _)| !names.contains(name.as_str())) {
+            let (message, help) =
+                (format!("there is no parameter `{name}`"), choices(name, names.iter().copied()));
+            match value {
+                Given::Data(value) => self
+                    .reports
+                    .add(&Diagnostic::error(Code::UnknownName, value.origin, message, help), None),
+                Given::Flag { .. } => self.complaints.push(format!("{message}; {help}")),
+            }
+        }
+    }
+
+    fn record(&mut self, faults: &Faults, role: Option<&str>, origin: Origin) {
+        faults.diagnostics.iter().for_each(|diagnostic| self.reports.add(diagnostic, role));
+        if faults.is_incomplete && faults.missing.is_empty() {
+            self.unfinished.get_or_insert(origin);
+        }
+    }
+
+    fn declare(
+        &mut self,
+        all_items: &[ItemId],
+        roots: &FxHashSet<SourceFile>,
+    ) -> Vec<Declared<'db>> {
+        let db = self.db;
+        let mut roles = Vec::new();
+        let mut names: FxHashMap<EcoString, Origin> = FxHashMap::default();
+        for &item in all_items {
+            let Some(faults) = item_faults(db, item) else { continue };
+            self.record(faults, None, Origin::Item(item));
+            if !matches!(item.kind(db), ItemKind::Role | ItemKind::Statement)
+                || !roots.contains(&item.file(db))
+            {
+                continue;
+            }
+            if !faults.missing.is_empty()
+                && parsed(db, item)
+                    .tree
+                    .exprs()
+                    .any(|(_, expr)| matches!(expr, nodecfg_grammar::ast::Expr::Role { .. }))
+            {
+                self.missing.extend(&faults.missing);
+            }
+            for (index, role) in declared_roles(db, item).0.iter().enumerate() {
+                match names.insert(role.name.to_ascii_lowercase(), role.origin) {
+                    None if roles.len() == MAX_ROLES => {
+                        self.reports.add(
+                            &Diagnostic::error(
+                                Code::Limit,
+                                role.origin,
+                                "there are more than 100,000 roles",
+                                "build them in several runs",
+                            ),
+                            None,
+                        );
+                        return Vec::new();
+                    }
+                    None => roles.push((RoleId::new(db, item, index), role)),
+                    Some(first) => {
+                        let message = format!("there is already a role named `{}`", role.name);
+                        let error = Diagnostic::error(
+                            Code::DuplicateName,
+                            role.origin,
+                            message,
+                            "rename one: names become folders, so case does not tell them apart",
+                        );
+                        self.reports.add(&error.also(first, "the first"), None);
+                    }
+                }
+            }
+        }
+        roles
+    }
+
+    fn select(&mut self, roles: &mut Vec<Declared<'db>>, wanted: &[String]) {
+        let names = || roles.iter().map(|(_, role)| role.name.as_str());
+        let unknown: Vec<&String> =
+            wanted.iter().filter(|name| !names().any(|known| known == *name)).collect();
+        if unknown.is_empty() {
+            self.missing.clear();
+        } else if !self.reports.has_errors() && self.missing.is_empty() {
+            self.complaints.extend(
+                unknown
+                    .iter()
+                    .map(|name| format!("there is no role `{name}`; {}", choices(name, names()))),
+            );
+        }
+        roles.retain(|(_, role)| wanted.iter().any(|name| *name == role.name));
+    }
+
+    fn build_roles(&mut self, roles: &[Declared<'db>]) -> Vec<Role<'db>> {
+        let is_runaway = |faults: &Faults| {
+            faults.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Limit)
+        };
+        // A runaway takes seconds, and the other roles may well share it.
+        let has_run_away = AtomicBool::new(false);
+        prepare(self.db, roles, |db, (id, _)| {
+            if !has_run_away.load(Ordering::Relaxed) && is_runaway(&built_role(db, *id).1) {
+                has_run_away.store(true, Ordering::Relaxed);
+            }
+        });
+        let mut built = Vec::with_capacity(roles.len());
+        for &(id, role) in roles {
+            let (outputs, faults) = built_role(self.db, id);
+            self.record(faults, Some(&role.name), role.origin);
+            self.missing.extend(&faults.missing);
+            built.push(Role { name: &role.name, origin: role.origin, outputs, id });
+            if is_runaway(faults) {
+                break;
+            }
+        }
+        built
+    }
+
+    fn finish(mut self, roles: Vec<Role<'db>>, needs_parameters: bool) -> Build<'db> {
+        let mut seen = FxHashSet::default();
+        for parameter in
+            self.missing.iter().filter(|parameter| needs_parameters && seen.insert(**parameter))
+        {
+            self.reports.add(&missing_parameter(self.db, *parameter), None);
+        }
+        if let Some(origin) = self.unfinished.filter(|_| !self.reports.has_errors()) {
+            let help = "this is a fault in nodecfg, not in your program; please report it";
+            self.reports.add(
+                &Diagnostic::error(
+                    Code::Internal,
+                    origin,
+                    "this could not be evaluated, and no reason was given",
+                    help,
+                ),
+                None,
+            );
+        }
+        Build { reports: self.reports.finish(), complaints: self.complaints, roles }
+    }
+}
+
+pub(crate) fn missing_parameter(db: &dyn Db, parameter: ItemId) -> Diagnostic {
+    let name = parameter.name(db);
+    let help = format!("pass `-p {name}=VALUE` or `--params FILE`, or give it a default");
+    Diagnostic::error(
+        Code::MissingParameter,
+        Origin::Item(parameter),
+        format!("the parameter `{name}` has no value"),
+        help,
+    )
+}
+
+/// What to say after the news that there is no `written`.
+pub fn choices<'a>(written: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+    closest(written, known.clone()).map_or_else(
+        || format!("there are {}", listed(known, "and")),
+        |meant| format!("did you mean `{meant}`?"),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Location;
+
+    /// Builds take this on trust.
+    #[test]
+    fn the_standard_library_is_sound() {
+        let db = Database::new(crate::Disk);
+        let mut reports = Reports::new(&db);
+        for module in nodecfg_stdlib::modules() {
+            let file = db.std_file(&format!("{module}.nodecfg")).unwrap();
+            let of_file = scope(&db, file).diagnostics.iter().chain(&cycles(&db, file).diagnostics);
+            let of_items = items(&db, file).iter().flat_map(|item| {
+                item_diagnostics(&db, *item).iter().chain(
+                    item_faults(&db, *item).into_iter().flat_map(|faults| &faults.diagnostics),
+                )
+            });
+            of_file.chain(of_items).for_each(|diagnostic| reports.add(diagnostic, None));
+        }
+        let faults = reports.finish().into_iter().map(|report| {
+            let Location { file, span } = report.location;
+            let line = crate::line_index(&db, file).line_col(span.start.into()).line + 1;
+            format!("{}:{line}: {} ({})\n", file.name(&db), report.message, report.help)
+        });
+        let faults: String = faults.collect();
+        assert!(faults.is_empty(), "{faults}");
+    }
+}

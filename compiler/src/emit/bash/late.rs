@@ -1,0 +1,207 @@
+//! Text as bash words. Late values live in the array `late`, which a step fills before it runs.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use base64::prelude::*;
+use ecow::EcoVec;
+use rustc_hash::FxHashMap;
+
+use super::{Deployed, Needs, Writer};
+use crate::diagnostic::Origin;
+use crate::emit::quote;
+use crate::plan::{Content, Step};
+use crate::value::{Encoding, Hole, Piece, Source, Text};
+
+#[derive(Default)]
+pub(super) struct Table<'a> {
+    slots: FxHashMap<(Identity, EcoVec<Encoding>), Slot>,
+    pub deployed: Vec<Deployed<'a>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    /// The address of the value, which the plan keeps alive.
+    Boot(usize),
+    Deploy([u8; 32]),
+}
+
+#[derive(Clone)]
+struct Slot {
+    index: usize,
+    /// The lines that fill it.
+    setup: Vec<String>,
+    needs: Needs,
+}
+
+/// The code of one step, while it is being written.
+pub(super) struct Code<'a> {
+    pub step: &'a Step,
+    /// Where the text that is being written came from.
+    pub holder: Origin,
+    pub setup: indexmap::IndexSet<String>,
+    pub text: String,
+}
+
+impl<'a> Code<'a> {
+    pub fn new(step: &'a Step) -> Code<'a> {
+        Code { step, holder: step.site(), setup: Default::default(), text: String::new() }
+    }
+
+    pub fn push(&mut self, text: &str) -> &mut Self {
+        self.text.push_str(text);
+        self
+    }
+
+    /// Appends a space and a word.
+    pub fn word(&mut self, text: &str) -> &mut Self {
+        self.text.push(' ');
+        quote::word(text, &mut self.text);
+        self
+    }
+
+    /// As `word`, for a path that no command may take for an option.
+    pub fn path(&mut self, path: &str) -> &mut Self {
+        if path.starts_with('/') { self.word(path) } else { self.word(&format!("./{path}")) }
+    }
+
+    /// The body of a function: the late values, then the text.
+    pub fn function_body(&self) -> String {
+        self.setup.iter().chain([&self.text]).flat_map(|lines| ["  ", lines, "\n"]).collect()
+    }
+}
+
+impl<'a> Writer<'a> {
+    /// Appends a space and one word.
+    pub(super) fn text_word(&mut self, text: &Text, code: &mut Code<'a>) {
+        if let Some(known) = text.known().filter(|known| !quote::needs_base64(known.as_bytes())) {
+            code.word(known);
+            return;
+        }
+        code.push(" ");
+        for piece in text.pieces() {
+            match piece {
+                Piece::Known(known) => self.known_word(known, code),
+                Piece::Late(hole) => {
+                    let slot = self.slot(hole, code);
+                    _ = write!(code.text, "\"${{late[{}]}}\"", slot.index);
+                    self.needs.helpers.include(slot.needs.helpers);
+                    self.needs.functions.extend(slot.needs.functions);
+                    code.setup.extend(slot.setup);
+                }
+            }
+        }
+    }
+
+    fn known_word(&mut self, text: &str, code: &mut Code<'a>) {
+        for piece in text.split_inclusive(['\u{1}', '\u{7f}']) {
+            let plain = piece.trim_end_matches(['\u{1}', '\u{7f}']);
+            quote::quoted(plain, &mut code.text);
+            if let Some(control) = piece[plain.len()..].bytes().next() {
+                _ = write!(code.text, "\"$(printf '\\{control:03o}')\"");
+            }
+        }
+    }
+
+    /// Appends a space and a command that prints the content. Nothing can follow it on its line.
+    pub(super) fn source(&mut self, content: &Content, code: &mut Code<'a>) {
+        let known = match content {
+            Content::Text(text) => text.known().map(|known| known.as_str()),
+            Content::Binary(bytes) => std::str::from_utf8(bytes).ok(),
+        };
+        match (known.filter(|known| !quote::needs_base64(known.as_bytes())), content) {
+            (Some(known), _) if !self.is_reprinted && quote::suits_here_document(known) => {
+                code.push(" cat ");
+                quote::here_document(known, &mut code.text);
+            }
+            (Some(known), _) => _ = code.push(" printf %s").word(known),
+            (None, Content::Text(text)) if text.known().is_none() => self.late_source(text, code),
+            (None, _) if self.is_reprinted => {
+                _ = code.push(" base64 -d <<<").push(&BASE64_STANDARD.encode(content.bytes()))
+            }
+            (None, _) => {
+                code.push(" base64 -d <<'END_64'\n");
+                quote::base64_lines(content.bytes(), "\n", &mut code.text);
+                code.push("END_64");
+            }
+        }
+    }
+
+    /// No word can hold a NUL, so `printf` puts those between the words.
+    fn late_source(&mut self, text: &Text, code: &mut Code<'a>) {
+        let mut words = vec![Text::default()];
+        for piece in text.pieces() {
+            match piece {
+                Piece::Late(hole) => {
+                    words.last_mut().into_iter().for_each(|word| word.push_hole(hole.clone()))
+                }
+                Piece::Known(known) => {
+                    let mut runs = known.split('\0');
+                    words
+                        .last_mut()
+                        .into_iter()
+                        .zip(runs.next())
+                        .for_each(|(word, run)| word.push(run));
+                    words.extend(runs.map(Text::from));
+                }
+            }
+        }
+        code.push(" printf").word(&vec!["%s"; words.len()].join("\\0"));
+        words.iter().for_each(|word| self.text_word(word, code));
+    }
+
+    fn slot(&mut self, hole: &Hole, code: &Code<'a>) -> Slot {
+        let identity = match hole.late.source {
+            Source::Boot(_) => Identity::Boot(Arc::as_ptr(&hole.late) as usize),
+            Source::Deploy(_) => Identity::Deploy(hole.late.digest),
+        };
+        let key = (identity, hole.encodings.clone());
+        if let Some(slot) = self.late.slots.get(&key) {
+            return slot.clone();
+        }
+        let (mut index, mut setup) = (0, Vec::new());
+        let needs =
+            self.apart(|this| (index, setup) = crate::with_stack(|| this.new_slot(hole, code)));
+        self.late.slots.entry(key).or_insert(Slot { index, setup, needs }).clone()
+    }
+
+    fn new_slot(&mut self, hole: &Hole, code: &Code<'a>) -> (usize, Vec<String>) {
+        if !hole.encodings.is_empty() {
+            let plain =
+                self.slot(&Hole { late: hole.late.clone(), encodings: EcoVec::new() }, code);
+            self.needs = plain.needs;
+            let index = self.late.slots.len() + 1;
+            let mut line = format!("{} {index} {}", self.call("encoded"), plain.index);
+            for encoding in &hole.encodings {
+                let encoder = match encoding {
+                    Encoding::Json => "for_json",
+                    Encoding::Shell => "for_shell",
+                    Encoding::PowerShell => "for_powershell",
+                    Encoding::Line => "for_line",
+                };
+                line.extend([" ", self.call(encoder)]);
+            }
+            return (index, [plain.setup, vec![line]].concat());
+        }
+        match &hole.late.source {
+            Source::Deploy(_) => {
+                let index = self.late.slots.len() + 1;
+                let line =
+                    format!("{} {index} {}", self.call("deployed"), self.late.deployed.len());
+                self.late.deployed.push(Deployed {
+                    late: hole.late.clone(),
+                    holder: code.holder,
+                    step: code.step,
+                });
+                (index, vec![line])
+            }
+            Source::Boot(script) => {
+                let mut inner = Code { holder: code.holder, ..Code::new(code.step) };
+                self.run_plainly(script, &mut inner);
+                let index = self.late.slots.len() + 1;
+                self.define(&format!("late_{index}"), &inner.function_body());
+                (index, vec![format!("{} {index}", self.call("need"))])
+            }
+        }
+    }
+}

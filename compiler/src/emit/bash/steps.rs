@@ -1,0 +1,163 @@
+//! Each kind of step as a line of the script.
+
+use std::fmt::Write;
+
+use super::Writer;
+use super::late::Code;
+use crate::emit::quote;
+use crate::plan::{Access, Action, Content, Hook, Plan, Step, each_step};
+use crate::value::Text;
+
+impl<'a> Writer<'a> {
+    pub(super) fn steps(&mut self, steps: &'a [Step], depth: usize, out: &mut String) {
+        // One buffer serves every step.
+        let mut buffer = String::new();
+        for step in steps {
+            buffer.clear();
+            let mut code = Code { text: buffer, ..Code::new(step) };
+            if let Some(form) = self.step(step, &mut code) {
+                self.step_line(&code, form, depth, out);
+            }
+            buffer = code.text;
+            if let Action::Branch { then, otherwise, .. } = &step.action {
+                self.branch(then, otherwise, depth, out);
+            }
+        }
+    }
+
+    fn step_line(&mut self, code: &Code<'a>, form: Form, depth: usize, out: &mut String) {
+        (0..depth).for_each(|_| out.push_str("  "));
+        out.extend([self.call("step"), " "]);
+        quote::word(&code.step.name(), out);
+        out.push(' ');
+        if form == Form::Forgiven {
+            out.extend([self.call("ignoring_failure"), " "]);
+        }
+        if form == Form::Command && code.setup.is_empty() {
+            out.push_str(&code.text);
+        } else {
+            out.push_str(&self.define_numbered("step", &code.function_body()));
+        }
+        out.push('\n');
+    }
+
+    fn branch(&mut self, then: &'a [Step], otherwise: &'a [Step], depth: usize, out: &mut String) {
+        let margin = "  ".repeat(depth);
+        _ = writeln!(out, "{margin}if {}; then", self.call("it_held"));
+        if then.is_empty() {
+            _ = writeln!(out, "{margin}  :");
+        }
+        self.steps(then, depth + 1, out);
+        if !otherwise.is_empty() {
+            _ = writeln!(out, "{margin}else");
+            self.steps(otherwise, depth + 1, out);
+        }
+        _ = writeln!(out, "{margin}fi");
+    }
+
+    /// Gives nothing if the script has nothing to do at this point.
+    fn step(&mut self, step: &'a Step, code: &mut Code<'a>) -> Option<Form> {
+        match &step.action {
+            Action::File(file) => {
+                code.holder = file.content.origin;
+                code.push(self.call(if file.keeps_existing { "put_new" } else { "put" }))
+                    .path(file.path.str());
+                access(&file.access, code);
+                self.source(&Content::of(&file.content), code);
+            }
+            Action::Block(block) => {
+                code.holder = block.content.origin;
+                let [first, last] = block.markers();
+                code.push(self.call("put_block")).path(block.path.str()).word(&first).word(&last);
+                self.text_word(&block.content.text(), code);
+            }
+            Action::Directory(directory) => access(
+                &directory.access,
+                code.push(self.call("make_folder")).path(directory.path.str()),
+            ),
+            Action::Link { path, to } => {
+                code.holder = to.origin;
+                code.push(self.call("make_link")).path(path.str());
+                self.text_word(&to.text(), code);
+            }
+            Action::Environment(variables) => {
+                variables.entries().next()?;
+                code.push(self.call("set_env"));
+                self.assignments(variables, code);
+            }
+            Action::Shell(shell) => return Some(self.shell(shell, code)),
+            Action::Branch { condition, .. } => {
+                code.holder = condition.origin;
+                self.condition(condition.script()?, code);
+                return Some(Form::Lines);
+            }
+            Action::Hook(hook) => self.hook(hook, code)?,
+            Action::CloudConfig(_) | Action::Part(_) => return None,
+        }
+        Some(Form::Command)
+    }
+
+    pub(super) fn assignments(&mut self, variables: &crate::value::Value, code: &mut Code<'a>) {
+        for (name, value) in variables.entries() {
+            let mut assignment = Text::from(format!("{name}="));
+            value.print(&mut assignment);
+            code.holder = value.origin;
+            self.text_word(&assignment, code);
+        }
+    }
+
+    fn hook(&mut self, hook: &'a Hook, code: &mut Code<'a>) -> Option<()> {
+        if hook.runs_on_exit {
+            let mut body = String::new();
+            self.hook_steps(hook, 1, &mut body);
+            let function = self.define_numbered("exit_hook", &body);
+            self.exit_hooks.push(function);
+        }
+        hook.is_installed.then_some(())?;
+        let mut main = String::new();
+        let needs = self.apart(|this| {
+            let mut body = String::new();
+            this.hook_body(hook, 1, &mut body);
+            main = this.define_numbered("hook", &body);
+        });
+        code.push(self.call("put")).path(&Plan::hook_command(&self.plan.name, &hook.name));
+        code.word(if self.is_private(hook) { "0700" } else { "0755" })
+            .word("root:")
+            .word(self.call("program"))
+            .word(&main);
+        let functions = needs.functions.iter().map(String::as_str).filter(|name| *name != main);
+        functions.chain(needs.helpers.names()).for_each(|name| _ = code.word(name));
+        Some(())
+    }
+
+    /// A hook's program holds the content of its files.
+    fn is_private(&self, hook: &Hook) -> bool {
+        let mut is_private = false;
+        each_step(&hook.steps, &mut |step| {
+            is_private |= matches!(&step.action, Action::File(file) if file.access.mode.ends_with(['0', '1', '2', '3']));
+        });
+        is_private
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    /// One command, which can stand on the step's own line.
+    Command,
+    Lines,
+    /// Lines whose failure is ignored.
+    Forgiven,
+}
+
+fn access(access: &Access, code: &mut Code) {
+    let owner = &access.owner;
+    code.word(&access.mode);
+    match &access.group {
+        Some(group) => code.word(&format!("{owner}:{group}")),
+        // `chown` finds the group of a name, but not of a number.
+        None if owner.bytes().all(|byte| byte.is_ascii_digit()) => {
+            code.push(&format!(" \"{owner}:$(id -g {owner} 2>/dev/null || echo {owner})\""))
+        }
+        None => code.word(&[owner, ":"].concat()),
+    };
+}

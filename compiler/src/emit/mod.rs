@@ -1,0 +1,160 @@
+//! Plans to outputs.
+
+mod bash;
+mod mime;
+mod output;
+mod quote;
+mod runtime;
+mod size;
+mod targets;
+
+pub use output::Output;
+use rustc_hash::FxHashMap;
+use targets::Emitter;
+
+use crate::diagnostic::words::excerpt;
+use crate::diagnostic::{Code, Diagnostic, Trace};
+use crate::plan::{
+    Action, Packing, Plan, STARTUP_SCRIPT_LIMIT, Step, Target, TargetKind, USER_DATA_LIMIT,
+};
+use crate::validate::Findings;
+
+/// The outputs of a complete and valid plan.
+pub(crate) fn emit(plan: &Plan, findings: &mut Findings) -> Vec<Output> {
+    let mut emitter = Emitter::new(plan, findings.db);
+    if plan.targets.is_empty() {
+        return default_outputs(&mut emitter, findings);
+    }
+    check_carried(plan, findings);
+    let mut outputs = Vec::new();
+    let mut names = Names::default();
+    for target in &plan.targets {
+        match emitter.target(target) {
+            Ok(made) => outputs.extend(
+                made.into_iter().filter(|output| names.claim(&output.name, target, findings)),
+            ),
+            Err(errors) => findings.diagnostics.extend(errors),
+        }
+    }
+    outputs
+}
+
+/// Each default target that can be built whole.
+fn default_outputs(emitter: &mut Emitter, findings: &mut Findings) -> Vec<Output> {
+    let plan = emitter.plan;
+    let packing = |limit| Packing { limit, ..Packing::default() };
+    let mut kinds = vec![
+        TargetKind::StartupScript(packing(STARTUP_SCRIPT_LIMIT)),
+        TargetKind::UserData(packing(USER_DATA_LIMIT)),
+    ];
+    let groups: indexmap::IndexSet<_> =
+        plan.exports.iter().map(|export| export.group.clone()).collect();
+    kinds.extend(groups.into_iter().map(TargetKind::Exports));
+    let (mut outputs, mut failures, mut is_carried) = (Vec::new(), Vec::new(), false);
+    for kind in kinds {
+        let target = Target { kind, origin: plan.origin, trace: Trace::default() };
+        let is_whole = plan.steps.iter().all(|step| carries(plan, &target, step));
+        let is_export = matches!(target.kind, TargetKind::Exports(_));
+        match (is_whole || is_export).then(|| emitter.target(&target)) {
+            Some(Ok(made)) => {
+                is_carried |= is_whole && !is_export;
+                outputs.extend(made);
+            }
+            Some(Err(errors)) if !is_export => failures.push(errors),
+            _ => {}
+        }
+    }
+    if is_carried {
+        let too_large = failures.into_iter().flatten().filter(|error| error.code == Code::TooLarge);
+        findings.diagnostics.extend(too_large.map(|mut error| {
+            error.message += "; it is left out";
+            error.help += "; to choose outputs, write a `target`";
+            error.into_warning()
+        }));
+    } else {
+        findings.diagnostics.extend(failures.into_iter().next().unwrap_or_default());
+    }
+    outputs
+}
+
+fn carries(plan: &Plan, target: &Target, step: &Step) -> bool {
+    match &target.kind {
+        TargetKind::UserData(_) => true,
+        TargetKind::StartupScript(_) => step.is_scripted(),
+        TargetKind::Artifact { .. } => false,
+        TargetKind::Exports(group) => plan.exports.iter().filter(|export| export.group == *group).any(|export| {
+            let is_exported_hook = matches!((&step.action, &export.content.kind), (Action::Hook(hook), crate::value::Kind::Hook(id)) if hook.id == *id);
+            is_exported_hook || export.trace.calls().nth(1).is_some_and(|runner| step.trace.passes(runner))
+        }),
+    }
+}
+
+fn check_carried(plan: &Plan, findings: &mut Findings) {
+    let mut elsewhere = Vec::new();
+    for step in &plan.steps {
+        if !plan.targets.iter().any(|target| carries(plan, target, step)) {
+            let message = format!(
+                "no target carries the step `{}`, so it would never run",
+                excerpt(&step.name())
+            );
+            let help = if step.is_scripted() {
+                "add `target startup_script()` or `target user_data()`"
+            } else {
+                "add `target user_data()`: only cloud-init can run it"
+            };
+            findings.add(step, Diagnostic::error(Code::DroppedStep, step.site(), message, help));
+        } else if !step.is_scripted() {
+            elsewhere.push(step);
+        }
+    }
+    let Some(first) = elsewhere.first() else { return };
+    for target in
+        plan.targets.iter().filter(|target| matches!(target.kind, TargetKind::StartupScript(_)))
+    {
+        let others = if elsewhere.len() > 1 {
+            format!(" and {} more", elsewhere.len() - 1)
+        } else {
+            String::new()
+        };
+        let message = format!(
+            "`startup.sh` lacks the step `{}`{others}, which only cloud-init can run",
+            excerpt(&first.name())
+        );
+        let help = "write such steps with `file` and `shell`, or if the gap is meant, put `# allow: partial-output` above";
+        let warning = Diagnostic::warning(Code::PartialOutput, target.origin, message, help)
+            .via(&target.trace);
+        findings.diagnostics.push(warning.also_via(first.site(), &first.trace, "left out"));
+    }
+}
+
+/// The names of a role's outputs, and of the folders that they are in, ignoring case.
+#[derive(Default)]
+struct Names<'a>(FxHashMap<String, (&'a Target, bool)>);
+
+impl<'a> Names<'a> {
+    fn claim(&mut self, name: &str, target: &'a Target, findings: &mut Findings) -> bool {
+        let lower = name.to_lowercase();
+        let folders = lower.match_indices('/').map(|(end, _)| (&lower[..end], true));
+        for (path, is_folder) in folders.chain([(lower.as_str(), false)]) {
+            if let Some((first, _)) = self
+                .0
+                .insert(path.to_owned(), (target, is_folder))
+                .filter(|(_, was_folder)| !(is_folder && *was_folder))
+            {
+                let error = Diagnostic::error(
+                    Code::DuplicateName,
+                    target.origin,
+                    format!("two targets write `{}`", excerpt(path)),
+                    "remove or rename one",
+                );
+                findings.diagnostics.push(error.via(&target.trace).also_via(
+                    first.origin,
+                    &first.trace,
+                    "the first",
+                ));
+                return false;
+            }
+        }
+        true
+    }
+}

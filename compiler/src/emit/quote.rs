@@ -1,0 +1,74 @@
+//! Known text as bash words and here-documents, in ASCII.
+
+use std::fmt::Write;
+
+use base64::prelude::*;
+
+fn is_readable(text: &[u8]) -> bool {
+    // Without a branch in the loop, this is vectorised.
+    text.iter().fold(true, |all, &byte| {
+        all & ((byte.wrapping_sub(b' ') < 95) | (byte == b'\n') | (byte == b'\t'))
+    })
+}
+
+/// Appends `text`, which holds no NUL, as one word.
+pub(super) fn word(text: &str, out: &mut String) {
+    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"_./:@%+-".contains(&byte);
+    if !text.is_empty()
+        && text.bytes().all(is_bare)
+        && !matches!(text, "done" | "then" | "fi" | "do" | "esac")
+    {
+        out.push_str(text);
+    } else {
+        quoted(text, out);
+    }
+}
+
+pub(super) fn quoted(text: &str, out: &mut String) {
+    if is_readable(text.as_bytes()) && !text.contains('\'') {
+        return out.extend(["'", text, "'"]);
+    }
+    if is_readable(text.as_bytes()) && !text.contains(['"', '$', '`', '\\', '!', '~']) {
+        return out.extend(["\"", text, "\""]);
+    }
+    out.push_str("$'");
+    for byte in text.bytes() {
+        match byte {
+            b'\'' | b'\\' => out.extend(['\\', byte as char]),
+            b' '..=b'~' | b'\n' => out.push(byte as char),
+            _ => _ = write!(out, "\\x{byte:02x}"),
+        }
+    }
+    out.push('\'');
+}
+
+/// Bash 4 uses two control characters itself, and mangles them when it prints a function.
+pub(super) fn needs_base64(bytes: &[u8]) -> bool {
+    memchr::memchr3(0, 1, 0x7f, bytes).is_some()
+}
+
+/// Whether `text` can be a here-document as it is.
+pub(super) fn suits_here_document(text: &str) -> bool {
+    text.ends_with('\n') && is_readable(text.as_bytes())
+}
+
+/// Appends the rest of a command line, and the document below it.
+pub(super) fn here_document(text: &str, out: &mut String) {
+    let mut terminator = "EOF".to_owned();
+    while memchr::memmem::find(text.as_bytes(), terminator.as_bytes()).is_some() {
+        terminator = format!(
+            "END_{}",
+            &crate::sha256(&[terminator.as_bytes(), text.as_bytes()].concat())[..8]
+        );
+    }
+    out.extend(["<<'", &terminator, "'\n", text, &terminator]);
+}
+
+/// In lines of 76 characters.
+pub(super) fn base64_lines(bytes: &[u8], line_end: &str, out: &mut String) {
+    out.reserve(bytes.len() / 57 * (76 + line_end.len()) + 80);
+    for line in bytes.chunks(57) {
+        BASE64_STANDARD.encode_string(line, out);
+        out.push_str(line_end);
+    }
+}

@@ -1,0 +1,274 @@
+//! What happens when a value enters a type: defaults are filled in, refinements are tested, paths
+//! are resolved, and Data is checked.
+
+use std::fmt::Write;
+
+use nodecfg_grammar::ast::{Declaration, NodeId};
+
+use super::{Eval, Evaluator, Halt};
+use crate::check::{Presence, Record, Type, stranger_to, unknown_field};
+use crate::diagnostic::words::excerpt;
+use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::value::{Entries, Kind, Value};
+
+/// Where in the entering value we are.
+#[derive(Clone, Copy)]
+struct Entry<'a> {
+    /// The expression that gave the whole value.
+    site: Origin,
+    /// The checker could not vouch for the value's shape.
+    is_data: bool,
+    parent: Option<(&'a Entry<'a>, Key<'a>)>,
+}
+
+#[derive(Clone, Copy)]
+enum Key<'a> {
+    Index(usize),
+    Name(&'a str),
+}
+
+impl<'a> Entry<'a> {
+    fn child(&'a self, key: Key<'a>) -> Entry<'a> {
+        Entry { parent: Some((self, key)), ..*self }
+    }
+
+    fn path(&self) -> String {
+        let Some((parent, key)) = self.parent else { return String::new() };
+        let mut path = parent.path();
+        _ = match key {
+            Key::Index(index) => write!(path, "[{index}]"),
+            Key::Name(name) => {
+                write!(path, "{}{}", if path.is_empty() { "" } else { "." }, excerpt(name))
+            }
+        };
+        path
+    }
+
+    /// Words to put after a value's, to say which it is.
+    fn at(&self) -> String {
+        if self.parent.is_some() { format!(" at `{}`", self.path()) } else { String::new() }
+    }
+}
+
+/// Whether a value that statically fits `ty` may still change or be refused.
+fn has_rules(ty: &Type) -> bool {
+    match ty {
+        Type::List(inner) | Type::Map(inner) | Type::Optional(inner) => has_rules(inner),
+        _ => matches!(
+            ty,
+            Type::Record(_) | Type::Refined(_) | Type::Path | Type::Float | Type::Error
+        ),
+    }
+}
+
+impl Evaluator<'_> {
+    pub(super) fn enter(&mut self, value: Value, ty: &Type, site: Origin) -> Eval<Value> {
+        self.coerce(value, ty, Entry { site, is_data: false, parent: None })
+    }
+
+    /// As `enter`, for a value that may be Data of any shape.
+    pub(super) fn enter_checked(&mut self, value: Value, ty: &Type, site: Origin) -> Eval<Value> {
+        self.coerce(value, ty, Entry { site, is_data: true, parent: None })
+    }
+
+    /// A default of the current item.
+    pub(super) fn default(&mut self, node: NodeId, ty: &Type) -> Eval<Value> {
+        let value = self.eval(node)?;
+        let is_trusted = self.frame.code.is_std && value.string().is_some();
+        if is_trusted { Ok(value) } else { self.enter(value, ty, self.at(node)) }
+    }
+
+    fn coerce(&mut self, value: Value, ty: &Type, entry: Entry) -> Eval<Value> {
+        if !entry.is_data && !has_rules(ty) {
+            return Ok(value);
+        }
+        self.spend(1, entry.site)?;
+        let spelling = match &value.kind {
+            Kind::String(text) => Some(text),
+            Kind::Spelled(spelled) if !value.is_null() => Some(&spelled.1),
+            _ => None,
+        };
+        let kind = match (ty, value.plain(), spelling) {
+            (Type::Error, ..) => return Err(Halt::Failed),
+            (Type::Refined(refined), ..) => {
+                let value = self.coerce(value, &refined.base, entry)?;
+                return self.refine(refined.item, value, entry);
+            }
+            (Type::Optional(_), Kind::Null, _) => Kind::Null,
+            (Type::Optional(inner), ..) => return self.coerce(value, inner, entry),
+            (Type::Float, Kind::Int(number), _) => Kind::Float(*number as f64),
+            (Type::Bool, kind @ Kind::Bool(_), _)
+            | (Type::Int, kind @ Kind::Int(_), _)
+            | (Type::Float, kind @ Kind::Float(_), _) => kind.clone(),
+            (Type::Union(union), _, Some(text)) if !union.members.contains(text) => {
+                let mut error = stranger_to(value.origin, text, &entry.at(), ty);
+                error.fix = None;
+                return self.refuse(error, entry);
+            }
+            (Type::String | Type::Text | Type::Content | Type::Union(_), _, Some(text)) => {
+                Kind::String(text.clone())
+            }
+            (Type::Path, _, Some(text)) => {
+                let written_in = if let Origin::File(file, _) = value.origin {
+                    file
+                } else {
+                    entry.site.file(self.db)
+                };
+                Kind::Path(written_in.sibling(self.db, text))
+            }
+            (Type::List(item), Kind::List(list), _) => {
+                let items = list.items.iter().enumerate().map(|(index, value)| {
+                    self.coerce(value.clone(), item, entry.child(Key::Index(index)))
+                });
+                Kind::list(all_of(items)?)
+            }
+            (Type::Map(item), Kind::Map(map), _) => {
+                let entries = map.items.iter().map(|(key, value)| {
+                    Ok((
+                        key.clone(),
+                        self.coerce(value.clone(), item, entry.child(Key::Name(key)))?,
+                    ))
+                });
+                Kind::map(all_of(entries)?.into_iter().collect())
+            }
+            (Type::Record(record), Kind::Map(map), _) => {
+                Kind::map(self.fields(&map.items, value.origin, record, entry)?)
+            }
+            (Type::Data, ..)
+            | (Type::Text | Type::Content, Kind::Text(_), _)
+            | (Type::Content | Type::Script, Kind::Script(_), _)
+            | (Type::Content, Kind::Bytes(_), _)
+            | (Type::Path, Kind::Path(_), _)
+            | (Type::Hook, Kind::Hook(_), _)
+            | (Type::Target, Kind::Target(_), _) => return Ok(value),
+            _ => return self.refuse(misfit(&value, ty, entry), entry),
+        };
+        Ok(kind.at(value.origin))
+    }
+
+    fn refuse<T>(&mut self, error: Diagnostic, entry: Entry) -> Eval<T> {
+        let is_elsewhere =
+            matches!(error.place.origin, Origin::File(..)) && !entry.site.is_std(self.db);
+        self.fail(if is_elsewhere { error.also(entry.site, "given its type here") } else { error })
+    }
+
+    fn fields(
+        &mut self,
+        given: &Entries,
+        origin: Origin,
+        record: &Record,
+        entry: Entry,
+    ) -> Eval<Entries> {
+        let mut fields = Entries::with_capacity_and_hasher(record.fields.len(), Default::default());
+        let results = given.iter().map(|(name, value)| {
+            let entry = entry.child(Key::Name(name));
+            let Some(field) = record.fields.get(name) else {
+                let mut error = unknown_field(value.origin, name, record);
+                error.message += &entry.at();
+                error.fix = None;
+                return self.refuse(error, entry);
+            };
+            if !(entry.is_data && value.is_null() && matches!(field.presence, Presence::Default(_)))
+            {
+                fields.insert(name.clone(), self.coerce(value.clone(), &field.ty, entry)?);
+            }
+            Ok(())
+        });
+        all_of(results)?;
+        for (name, field) in &record.fields {
+            match field.presence {
+                _ if fields.contains_key(name) => {}
+                Presence::Optional => {}
+                Presence::Default(node) => {
+                    let value = self.in_item(field.declared.0, Vec::new(), |this| {
+                        this.default(node, &field.ty)
+                    })?;
+                    fields.insert(name.clone(), value);
+                }
+                Presence::Required => {
+                    let message = format!("`{}` is missing", entry.child(Key::Name(name)).path());
+                    let help = format!("add `{name}`, of type `{}`", field.ty);
+                    return self.refuse(
+                        Diagnostic::error(Code::MissingField, origin, message, help),
+                        entry,
+                    );
+                }
+            }
+        }
+        Ok(fields)
+    }
+
+    fn refine(&mut self, item: crate::parse::ItemId, value: Value, entry: Entry) -> Eval<Value> {
+        if matches!(value.kind, Kind::Text(_)) {
+            return Ok(value);
+        }
+        let complaint = self.in_item(item, vec![value.clone()], |this| {
+            let Declaration::Type { refinement: Some(refinement), .. } =
+                &this.frame.code.tree.declaration
+            else {
+                return Err(Halt::Failed);
+            };
+            if this.eval(refinement.condition)?.is_true() {
+                return Ok(None);
+            }
+            let message = refinement.message.map(|message| this.eval(message)).transpose()?;
+            Ok(Some((message, this.at(refinement.condition))))
+        })?;
+        let Some((reason, condition)) = complaint else { return Ok(value) };
+        let subject = format!("{}{}", value.describe(), entry.at());
+        let name = item.name(self.db);
+        let kind = if name.starts_with('_') {
+            "allowed here".to_owned()
+        } else {
+            format!("a valid `{name}`")
+        };
+        let error = |message: String, help: &str| {
+            Diagnostic::error(Code::InvalidValue, value.origin, message, help)
+        };
+        let error = match reason {
+            Some(reason) => error(
+                format!("{subject} is not {kind}: {}", reason.str()),
+                "write a value that meets this rule",
+            ),
+            None => error(
+                format!("{subject} is not {kind}"),
+                "write a value that meets the type's condition",
+            )
+            .also(condition, "the condition"),
+        };
+        self.refuse(error, entry)
+    }
+}
+
+/// Goes on past a failure, so that one run reports every bad entry.
+fn all_of<T>(results: impl Iterator<Item = Eval<T>>) -> Eval<Vec<T>> {
+    let mut all = Ok(Vec::with_capacity(results.size_hint().0));
+    for result in results {
+        match (result, &mut all) {
+            (Ok(value), Ok(values)) => values.push(value),
+            (Ok(_), Err(_)) => {}
+            (Err(Halt::Failed), _) => all = Err(Halt::Failed),
+            (Err(halt), _) => return Err(halt),
+        }
+    }
+    all
+}
+
+fn misfit(value: &Value, ty: &Type, entry: Entry) -> Diagnostic {
+    let help = match (value.plain(), ty) {
+        (Kind::Null, _) => format!("give it a value, or let the type allow null: `{ty}?`"),
+        (Kind::Text(_), _) => "a late value fits only `Text` and `Data`".to_owned(),
+        (Kind::String(_), Type::Bool) => "write true or false, without quotes".to_owned(),
+        (Kind::String(_), Type::Int | Type::Float) => "write a number, without quotes".to_owned(),
+        (Kind::Int(_) | Kind::Float(_) | Kind::Bool(_), Type::String | Type::Text) => {
+            "put it in quotes".to_owned()
+        }
+        _ => format!("write a value of type `{ty}`"),
+    };
+    Diagnostic::error(
+        Code::TypeMismatch,
+        value.origin,
+        format!("expected `{ty}`{}, found {}", entry.at(), value.describe()),
+        help,
+    )
+}

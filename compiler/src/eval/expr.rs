@@ -1,0 +1,282 @@
+//! Expressions.
+
+use nodecfg_grammar::ast::{Arm, Clause, Entry, Expr, Loop, NodeId};
+
+use super::{Eval, Evaluator, Halt, constant};
+use crate::diagnostic::words::{listed, quoted};
+use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::resolve::Meaning;
+use crate::value::{Entries, Kind, Text, Value};
+
+impl<'db> Evaluator<'db> {
+    /// The node's expression, unless the checker has found fault with it.
+    pub(super) fn sound(&mut self, node: NodeId) -> Eval<&'db Expr> {
+        let code = self.frame.code;
+        self.spend(1, self.at(node))?;
+        if !code.faulty.is_empty() && code.faulty.contains(&node) {
+            Err(Halt::Failed)
+        } else {
+            Ok(&code.tree[node])
+        }
+    }
+
+    pub(super) fn eval(&mut self, node: NodeId) -> Eval<Value> {
+        let origin = self.at(node);
+        match self.sound(node)? {
+            Expr::Null => Ok(Kind::Null.at(origin)),
+            Expr::Bool(value) => Ok(Kind::Bool(*value).at(origin)),
+            Expr::Int(number) => Ok(Kind::Int(*number).at(origin)),
+            Expr::Float(number) => Ok(Kind::Float(*number).at(origin)),
+            Expr::String(text) => Ok(Kind::String(text.clone()).at(origin)),
+            Expr::Name(_) => self.named(node),
+            compound => crate::with_stack(|| self.compound(node, compound)),
+        }
+    }
+
+    fn compound(&mut self, node: NodeId, expr: &'db Expr) -> Eval<Value> {
+        let origin = self.at(node);
+        let kind = match expr {
+            Expr::Paren(inner) | Expr::Hole(inner) | Expr::Spread(inner) => {
+                return self.eval(*inner);
+            }
+            Expr::Template(parts) => self.template(parts, origin)?,
+            Expr::Script(dialect, parts) => self.script(node, *dialect, parts)?,
+            Expr::List(items) => self.list(items, origin)?,
+            Expr::Record(entries) => self.record(entries)?,
+            Expr::Comprehension { key, value, clauses } => {
+                self.comprehension(*key, *value, clauses, origin)?
+            }
+            Expr::Not(inner) => Kind::Bool(!self.eval(*inner)?.is_true()),
+            Expr::Negate(inner) => self.negate(*inner, origin)?,
+            Expr::Binary(operator, left, right) => {
+                return self.binary(node, *operator, *left, *right);
+            }
+            Expr::Field { .. } if self.frame.code.names.meaning(node) != Meaning::None => {
+                return self.named(node);
+            }
+            Expr::Field { base, name, .. } => {
+                let base = self.eval(*base)?;
+                match base.kind {
+                    Kind::Hook(hook) => self.hook_field(hook, &name.text),
+                    _ => return Ok(base.get(&name.text).cloned().unwrap_or(Kind::Null.at(origin))),
+                }
+            }
+            Expr::Index { base, index } => return self.index(*base, *index),
+            Expr::Call { callee, arguments } => return self.call(node, *callee, arguments),
+            Expr::If { condition, then, otherwise: Some(otherwise) } => {
+                let taken = if self.eval(*condition)?.is_true() { then } else { otherwise };
+                return self.eval(*taken);
+            }
+            Expr::Match { subject, arms } => {
+                let taken = self.arm(*subject, arms)?;
+                return self.eval(taken);
+            }
+            Expr::Block(statements) => {
+                let (last, before) = statements.split_last().ok_or(Halt::Failed)?;
+                before.iter().try_for_each(|statement| self.statement(*statement))?;
+                return self.eval(*last);
+            }
+            _ => return Err(Halt::Failed),
+        };
+        self.made(kind, origin)
+    }
+
+    /// A `let` or a `param` is blamed where the user passes it on; an argument, where it was given.
+    fn named(&mut self, node: NodeId) -> Eval<Value> {
+        let code = self.frame.code;
+        let (mut value, is_let) = match code.names.meaning(node) {
+            Meaning::Local(slot) => (
+                self.stack[self.frame.base + slot as usize].clone(),
+                code.names.locals[slot as usize].is_let,
+            ),
+            Meaning::Item(item) => {
+                let (value, faults) = constant(self.db, item);
+                for parameter in &faults.missing {
+                    if !self.faults.missing.contains(parameter) {
+                        self.faults.missing.push(*parameter);
+                    }
+                }
+                (value.clone().ok_or(Halt::Failed)?, true)
+            }
+            Meaning::Module(_) | Meaning::None => return Err(Halt::Failed),
+        };
+        if is_let && !code.is_std && matches!(value.origin, Origin::Node(..)) {
+            value.origin = self.at(node);
+        }
+        if matches!(value.kind, Kind::Failed) { Err(Halt::Failed) } else { Ok(value) }
+    }
+
+    pub(super) fn set(&mut self, name: NodeId, value: Value) {
+        if let Meaning::Local(slot) = self.frame.code.names.meaning(name) {
+            self.stack[self.frame.base + slot as usize] = value;
+        }
+    }
+
+    /// Room for a literal's own text, and for short values in its holes.
+    pub(super) fn likely_size(&self, parts: &[NodeId]) -> usize {
+        parts
+            .iter()
+            .map(|part| {
+                if let Expr::String(text) = &self.frame.code.tree[*part] { text.len() } else { 16 }
+            })
+            .sum()
+    }
+
+    fn template(&mut self, parts: &[NodeId], origin: Origin) -> Eval<Kind> {
+        let mut text = Text::with_capacity(self.likely_size(parts));
+        for &part in parts {
+            match &self.frame.code.tree[part] {
+                Expr::String(known) => text.push(known),
+                _ => self.eval(part)?.print(&mut text),
+            }
+            self.within_limit(text.weight(), origin)?;
+        }
+        Ok(text.into())
+    }
+
+    pub(super) fn within_limit(&mut self, bytes: usize, origin: Origin) -> Eval<()> {
+        if bytes > crate::value::MAX_BYTES { self.reserve(0, bytes, origin) } else { Ok(()) }
+    }
+
+    fn list(&mut self, nodes: &[NodeId], origin: Origin) -> Eval<Kind> {
+        let mut items = Vec::with_capacity(nodes.len());
+        for &node in nodes {
+            let value = self.eval(node)?;
+            if matches!(self.frame.code.tree[node], Expr::Spread(_)) {
+                self.reserve(items.len() + value.items().len(), 0, origin)?;
+                items.extend_from_slice(value.items());
+            } else {
+                items.push(value);
+            }
+        }
+        Ok(Kind::list(items))
+    }
+
+    fn record(&mut self, written: &[Entry]) -> Eval<Kind> {
+        let mut entries = Entries::with_capacity_and_hasher(written.len(), Default::default());
+        let may_override = written.iter().any(|entry| entry.key.is_none());
+        for entry in written {
+            let key = entry.key.map(|key| self.eval(key)).transpose()?;
+            let value = self.eval(entry.value)?;
+            match key {
+                Some(key) if may_override => _ = entries.insert(key.str().into(), value),
+                Some(key) => self.insert_new(&mut entries, key, value)?,
+                None => {
+                    entries.extend(value.entries().map(|(key, value)| (key.clone(), value.clone())))
+                }
+            }
+        }
+        Ok(Kind::map(entries))
+    }
+
+    fn insert_new(&mut self, entries: &mut Entries, key: Value, value: Value) -> Eval<()> {
+        if entries.insert(key.string().ok_or(Halt::Failed)?.clone(), value).is_none() {
+            return Ok(());
+        }
+        let message = format!("the key {} comes twice, so one value would be lost", key.describe());
+        self.fail(Diagnostic::error(
+            Code::DuplicateName,
+            key.origin,
+            message,
+            "make the keys differ, or filter with `if`",
+        ))
+    }
+
+    fn comprehension(
+        &mut self,
+        key: Option<NodeId>,
+        value: NodeId,
+        clauses: &'db [Clause],
+        origin: Origin,
+    ) -> Eval<Kind> {
+        let (mut items, mut entries) = (Vec::new(), Entries::default());
+        self.clauses(clauses, &mut |this| {
+            let (key, value) = (key.map(|key| this.eval(key)).transpose()?, this.eval(value)?);
+            if items.len().max(entries.len()) == crate::value::MAX_ITEMS {
+                return this.reserve(usize::MAX, 0, origin);
+            }
+            match key {
+                Some(key) => this.insert_new(&mut entries, key, value)?,
+                None => items.push(value),
+            }
+            Ok(())
+        })?;
+        Ok(if key.is_some() { Kind::map(entries) } else { Kind::list(items) })
+    }
+
+    fn clauses(
+        &mut self,
+        clauses: &'db [Clause],
+        each: &mut dyn FnMut(&mut Self) -> Eval<()>,
+    ) -> Eval<()> {
+        match clauses.split_first() {
+            None => each(self),
+            Some((Clause::For(header), rest)) => {
+                crate::with_stack(|| self.repeat(header, &mut |this| this.clauses(rest, each)))
+            }
+            Some((Clause::If(condition), rest)) if self.eval(*condition)?.is_true() => {
+                crate::with_stack(|| self.clauses(rest, each))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    pub(super) fn repeat(
+        &mut self,
+        header: &Loop,
+        each: &mut dyn FnMut(&mut Self) -> Eval<()>,
+    ) -> Eval<()> {
+        let source = self.eval(header.source)?;
+        let numbered = (0..).map(Kind::Int).zip(source.items());
+        let named = source.entries().map(|(key, value)| (Kind::String(key.clone()), value));
+        for (key, item) in numbered.chain(named) {
+            self.spend(1, source.origin)?;
+            if let Some(name) = &header.key {
+                self.set(name.id, key.at(item.origin));
+            }
+            self.set(header.item.id, item.clone());
+            each(self)?;
+        }
+        Ok(())
+    }
+
+    fn index(&mut self, base: NodeId, index: NodeId) -> Eval<Value> {
+        let (collection, key) = (self.eval(base)?, self.eval(index)?);
+        if let Some(found) = collection.lookup(&key) {
+            return Ok(found.clone());
+        }
+        let error = |message: String, help: String| {
+            Diagnostic::error(Code::InvalidValue, self.at(index), message, help)
+        };
+        let keys = || collection.entries().map(|(key, _)| key.as_str());
+        self.fail(match key.int() {
+            Some(number) => error(
+                format!("there is no item {number} in a list of {}", collection.items().len()),
+                "items count from 0; `.get(index)` gives null for one that is missing".into(),
+            ),
+            None => error(
+                format!("there is no key {}", key.describe()),
+                format!(
+                    "the keys are {}; `.get(key)` gives null for one that is missing",
+                    listed(keys().map(quoted), "and")
+                ),
+            )
+            .hint(key.str(), keys()),
+        })
+    }
+
+    /// The body of the first arm that matches.
+    pub(super) fn arm(&mut self, subject: NodeId, arms: &[Arm]) -> Eval<NodeId> {
+        let subject = self.eval(subject)?;
+        for arm in arms {
+            for &pattern in &arm.patterns {
+                if matches!(self.frame.code.tree[pattern], Expr::Name(_))
+                    || self.eval(pattern)? == subject
+                {
+                    return Ok(arm.body);
+                }
+            }
+        }
+        Err(Halt::Failed)
+    }
+}

@@ -1,0 +1,125 @@
+//! Operators.
+
+use std::cmp::Ordering;
+
+use nodecfg_grammar::ast::{NodeId, Operator};
+
+use super::{Eval, Evaluator, Halt};
+use crate::check::Note;
+use crate::diagnostic::Origin;
+use crate::value::{Kind, Value};
+
+/// Of two strings or two numbers.
+pub(super) fn compare(a: &Value, b: &Value) -> Ordering {
+    match (a.plain(), b.plain()) {
+        (Kind::String(a), Kind::String(b)) => a.cmp(b),
+        (Kind::Int(a), Kind::Int(b)) => a.cmp(b),
+        _ => a.float().partial_cmp(&b.float()).unwrap_or(Ordering::Equal),
+    }
+}
+
+impl Evaluator<'_> {
+    pub(super) fn negate(&mut self, inner: NodeId, origin: Origin) -> Eval<Kind> {
+        let value = self.eval(inner)?;
+        self.arithmetic(Operator::Subtract, &Kind::Int(0).at(origin), &value, false, origin)
+    }
+
+    pub(super) fn binary(
+        &mut self,
+        node: NodeId,
+        operator: Operator,
+        left: NodeId,
+        right: NodeId,
+    ) -> Eval<Value> {
+        use Operator::*;
+        let origin = self.at(node);
+        let a = self.eval(left)?;
+        match operator {
+            And if !a.is_true() => return Ok(a),
+            Or if a.is_true() => return Ok(a),
+            Coalesce if !a.is_null() => return Ok(a),
+            And | Or | Coalesce => return self.eval(right),
+            _ => {}
+        }
+        let b = self.eval(right)?;
+        if matches!(operator, Equal | NotEqual | In | NotIn)
+            && !a.is_null()
+            && !(matches!(operator, In | NotIn) && b.map().is_some())
+        {
+            let extent = b.kind.extent();
+            self.spend(extent.items / 4 + extent.bytes / 256, origin)?;
+        }
+        let kind = match (operator, a.kind.clone()) {
+            (Equal | NotEqual, _) => Kind::Bool((a == b) == (operator == Equal)),
+            (Less, _) => Kind::Bool(compare(&a, &b).is_lt()),
+            (LessEqual, _) => Kind::Bool(compare(&a, &b).is_le()),
+            (Greater, _) => Kind::Bool(compare(&a, &b).is_gt()),
+            (GreaterEqual, _) => Kind::Bool(compare(&a, &b).is_ge()),
+            (In | NotIn, _) => {
+                let is_in = b.items().contains(&a)
+                    || b.get(a.str()).is_some()
+                    || b.string().is_some_and(|text| text.contains(a.str()));
+                Kind::Bool(is_in == (operator == In))
+            }
+            (Add, Kind::String(_) | Kind::Text(_)) => {
+                self.within_limit(a.kind.extent().bytes + b.kind.extent().bytes, origin)?;
+                let mut text = a.text();
+                b.print(&mut text);
+                text.into()
+            }
+            (Add, Kind::List(list)) => {
+                self.reserve(list.items.len() + b.items().len(), 0, origin)?;
+                Kind::list([a.items(), b.items()].concat())
+            }
+            _ => self.arithmetic(
+                operator,
+                &a,
+                &b,
+                self.note(node) == Some(&Note::FloatArithmetic),
+                origin,
+            )?,
+        };
+        self.made(kind, origin)
+    }
+
+    pub(super) fn arithmetic(
+        &mut self,
+        operator: Operator,
+        a: &Value,
+        b: &Value,
+        is_float: bool,
+        origin: Origin,
+    ) -> Eval<Kind> {
+        use Operator::*;
+        let (x, y) = a.float().zip(b.float()).ok_or(Halt::Failed)?;
+        if y == 0.0 && matches!(operator, Divide | Remainder) {
+            return self.invalid(origin, "this divides by zero", "test the divisor first");
+        }
+        let result = match (a.int().zip(b.int()).filter(|_| !is_float), operator) {
+            (Some((a, b)), Add) => a.checked_add(b).map(Kind::Int),
+            (Some((a, b)), Subtract) => a.checked_sub(b).map(Kind::Int),
+            (Some((a, b)), Multiply) => a.checked_mul(b).map(Kind::Int),
+            (Some((a, b)), Divide) => a.checked_div(b).map(Kind::Int),
+            (Some((a, b)), _) => Some(Kind::Int(a.wrapping_rem(b))),
+            (None, Add) => finite(x + y),
+            (None, Subtract) => finite(x - y),
+            (None, Multiply) => finite(x * y),
+            (None, Divide) => finite(x / y),
+            (None, _) => finite(x % y),
+        };
+        result.map_or_else(
+            || {
+                self.invalid(
+                    origin,
+                    "this overflows: the result does not fit 64 bits",
+                    "use smaller numbers",
+                )
+            },
+            Ok,
+        )
+    }
+}
+
+fn finite(number: f64) -> Option<Kind> {
+    number.is_finite().then_some(Kind::Float(number))
+}

@@ -1,0 +1,101 @@
+//! Parameters, from flags and files.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use nodecfg_grammar::ast::Field;
+
+use super::{Eval, Evaluator, Halt};
+use crate::check::{Type, signature};
+use crate::db::{Db, Parameter, Settings};
+use crate::diagnostic::words::quoted;
+use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::formats::Format;
+use crate::parse::readable_text;
+use crate::value::{Kind, Value};
+
+pub(crate) enum Given {
+    Flag { text: String, folder: PathBuf },
+    Data(Value),
+}
+
+/// The last value given for each name, and what is wrong with the files.
+#[salsa::tracked(no_eq)]
+pub(crate) fn given(db: &dyn Db) -> (IndexMap<String, Given>, Vec<Diagnostic>) {
+    let (mut values, mut diagnostics) = (IndexMap::new(), Vec::new());
+    for parameter in Settings::get(db).parameters(db) {
+        match parameter {
+            Parameter::Flag { name, text, folder } => {
+                _ = values.insert(
+                    name.clone(),
+                    Given::Flag { text: text.clone(), folder: folder.clone() },
+                )
+            }
+            Parameter::File(path) => match read_file(db, path) {
+                Ok(map) => values.extend(
+                    map.entries()
+                        .map(|(name, value)| (name.to_string(), Given::Data(value.clone()))),
+                ),
+                Err(error) => diagnostics.push(error),
+            },
+        }
+    }
+    (values, diagnostics)
+}
+
+fn read_file(db: &dyn Db, path: &std::path::Path) -> Result<Value, Diagnostic> {
+    let file = db.file(path);
+    let origin = Origin::File(file, 0);
+    let error =
+        |message: &str, help: &str| Diagnostic::error(Code::InvalidData, origin, message, help);
+    let format = Format::of_path(&file.name(db)).ok_or_else(|| {
+        error("the format of this parameter file is not known", "name it .json, .yaml or .toml")
+    })?;
+    let value = format.read(readable_text(db, file, origin)?, origin)?;
+    if value.map().is_none() && !value.is_null() {
+        return Err(error(
+            &format!("a parameter file holds a map, not {}", value.describe()),
+            "write each parameter's name with its value",
+        ));
+    }
+    Ok(value)
+}
+
+impl Evaluator<'_> {
+    pub(super) fn parameter(&mut self, field: &Field) -> Eval<Value> {
+        let (ty, origin) = (signature(self.db, self.frame.item).ty(), self.at(field.name.id));
+        let (values, file_errors) = given(self.db);
+        let value = match values.get(field.name.text.as_str()) {
+            None => None,
+            Some(Given::Data(value)) => Some(value.clone()),
+            Some(Given::Flag { text, folder }) => Some(match ty.present().base() {
+                Type::Path => Kind::Path(self.db.file(&folder.join(text))).at(origin),
+                Type::String | Type::Text | Type::Content | Type::Union(_) => {
+                    Kind::string(text.as_str()).at(origin)
+                }
+                _ => {
+                    let message = format!(
+                        "`{}` is given {}, which is not a value of type `{ty}`",
+                        field.name.text,
+                        quoted(text)
+                    );
+                    let help = "write it as JSON, such as 3, true or '[\"a\", \"b\"]'";
+                    let read = Format::Json
+                        .read(text, origin)
+                        .map_err(|_| Diagnostic::error(Code::TypeMismatch, origin, message, help));
+                    self.or_fail(read)?
+                }
+            }),
+        };
+        match (value.filter(|value| !value.is_null() || field.default.is_none()), field.default) {
+            (Some(value), _) => self.enter_checked(value, ty, origin),
+            (None, _) if !file_errors.is_empty() => Err(Halt::Failed),
+            (None, Some(default)) => self.default(default, ty),
+            (None, None) if ty.may_be_null() => Ok(Kind::Null.at(origin)),
+            (None, None) => {
+                self.faults.missing.push(self.frame.item);
+                Err(Halt::Failed)
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Statements.
+
+use nodecfg_grammar::ast::{Expr, NodeId};
+
+use super::{Eval, Evaluator, Halt, RoleDeclaration};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::value::{Kind, Value};
+
+pub(crate) const MAX_ROLES: usize = 100_000;
+
+impl<'db> Evaluator<'db> {
+    pub(super) fn statement(&mut self, node: NodeId) -> Eval<()> {
+        let expr = self.sound(node)?;
+        crate::with_stack(|| self.perform(node, expr))
+    }
+
+    fn perform(&mut self, node: NodeId, expr: &'db Expr) -> Eval<()> {
+        match expr {
+            Expr::Block(statements) => self.block(statements),
+            Expr::Let(binding) => {
+                let value = self.bound(binding.value);
+                self.set(binding.name.id, value.clone().unwrap_or(Kind::Failed.at(self.at(node))));
+                value.map(drop)
+            }
+            Expr::For { header, body } => {
+                let mut outcome = Ok(());
+                self.repeat(header, &mut |this| match this.statement(*body) {
+                    Err(Halt::Failed) => {
+                        outcome = Err(Halt::Failed);
+                        Ok(())
+                    }
+                    result => result,
+                })?;
+                outcome
+            }
+            Expr::If { condition, then, otherwise } => match self.eval(*condition)? {
+                script if script.script().is_some() => self.node_branch(script, *then, *otherwise),
+                condition => (if condition.is_true() { Some(*then) } else { *otherwise })
+                    .map_or(Ok(()), |taken| self.statement(taken)),
+            },
+            Expr::Match { subject, arms } => {
+                let taken = self.arm(*subject, arms)?;
+                self.statement(taken)
+            }
+            Expr::Role { name, body } => self.declare_role(*name, *body),
+            Expr::Hook { name, trigger, body } => self.hook(*name, *trigger, *body),
+            Expr::Target(target) => {
+                let value = self.eval(*target)?;
+                self.target(&value, self.at(*target))
+            }
+            _ => self.eval(node).map(drop),
+        }
+    }
+
+    /// Goes on after a statement fails, so that one run reports every independent error.
+    fn block(&mut self, statements: &[NodeId]) -> Eval<()> {
+        let mut outcome = Ok(());
+        for &statement in statements {
+            match self.statement(statement) {
+                Ok(()) => {}
+                Err(Halt::Failed) if !self.frame.code.is_std => outcome = Err(Halt::Failed),
+                Err(Halt::Stopped) if self.is_runner_call(statement) => outcome = Err(Halt::Failed),
+                halt => return halt,
+            }
+        }
+        outcome
+    }
+
+    /// A runner's own `fail` ends that runner, not its caller.
+    fn is_runner_call(&self, statement: NodeId) -> bool {
+        let code = self.frame.code;
+        let Expr::Call { callee, .. } = code.tree[statement] else { return false };
+        let crate::resolve::Meaning::Item(item) = code.names.meaning(callee) else { return false };
+        !code.is_std
+            && crate::check::signature(self.db, item)
+                .callable()
+                .is_some_and(|callable| !callable.is_native)
+    }
+
+    fn declare_role(&mut self, name: NodeId, body: NodeId) -> Eval<()> {
+        let name = self.eval(name)?;
+        self.check_name(&name, "role")?;
+        if self.roles.len() == MAX_ROLES {
+            return self.past_limit(name.origin, "there are more than 100,000 roles");
+        }
+        // Slots are numbered in the order written, so those of the role's own body come last.
+        let used = self
+            .stack
+            .iter()
+            .rposition(|value| !matches!(value.kind, Kind::Failed))
+            .map_or(0, |last| last + 1);
+        self.spend(used, name.origin)?;
+        self.roles.push(RoleDeclaration {
+            name: name.str().into(),
+            origin: name.origin,
+            body,
+            slots: self.stack[..used].to_vec(),
+        });
+        Ok(())
+    }
+
+    /// The name of a role or a hook becomes that of a file.
+    pub(super) fn check_name(&mut self, name: &Value, of: &str) -> Eval<()> {
+        let text = name.str();
+        if (1..=200).contains(&text.len())
+            && !text.starts_with('.')
+            && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"._-".contains(&b))
+        {
+            return Ok(());
+        }
+        let help = "use up to 200 letters, digits, `.`, `_` and `-`, and do not start with `.`";
+        self.fail(Diagnostic::error(
+            Code::InvalidValue,
+            name.origin,
+            format!("{} cannot be a {of}'s name", name.describe()),
+            help,
+        ))
+    }
+}

@@ -1,0 +1,135 @@
+//! JSON.
+
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::Input;
+use crate::diagnostic::Diagnostic;
+use crate::value::{Encoding, Entries, Kind, Text, Value};
+
+/// On one line, without spaces.
+pub(crate) fn write(value: &Value) -> Text {
+    let mut out = Text::default();
+    write_value(value, None, &mut out);
+    out
+}
+
+pub(crate) fn write_indented(value: &Value) -> Text {
+    let mut out = Text::default();
+    write_value(value, Some(0), &mut out);
+    out.push("\n");
+    out
+}
+
+fn write_value(value: &Value, depth: Option<usize>, out: &mut Text) {
+    let new_line = |depth: Option<usize>, out: &mut Text| {
+        if let Some(depth) = depth {
+            out.push("\n");
+            (0..depth).for_each(|_| out.push("  "));
+        }
+    };
+    let (open, close) = match value.plain() {
+        Kind::Null => return out.push("null"),
+        Kind::String(_) | Kind::Text(_) => return out.append_quoted(&value.text(), Encoding::Json),
+        Kind::List(_) => ("[", "]"),
+        Kind::Map(_) => ("{", "}"),
+        _ => return value.print(out),
+    };
+    out.push(open);
+    let inner = depth.map(|depth| depth + 1);
+    let members = value
+        .items()
+        .iter()
+        .map(|item| (None, item))
+        .chain(value.entries().map(|(key, item)| (Some(key), item)));
+    let mut is_empty = true;
+    for (key, item) in members {
+        if !std::mem::take(&mut is_empty) {
+            out.push(",");
+        }
+        new_line(inner, out);
+        if let Some(key) = key {
+            out.append_quoted(&key.clone().into(), Encoding::Json);
+            out.push(if depth.is_some() { ": " } else { ":" });
+        }
+        write_value(item, inner, out);
+    }
+    new_line(depth.filter(|_| !is_empty), out);
+    out.push(close);
+}
+
+pub(super) fn read(input: Input) -> Result<Value, Diagnostic> {
+    let whole = serde_json::from_str(input.text).map_err(|error| {
+        let line_start: usize = input
+            .text
+            .split_inclusive('\n')
+            .take(error.line().saturating_sub(1))
+            .map(str::len)
+            .sum();
+        syntax_error(input, line_start + error.column().saturating_sub(1), &error)
+    })?;
+    read_value(input, whole, 0)
+}
+
+fn syntax_error(input: Input, offset: usize, error: &serde_json::Error) -> Diagnostic {
+    let cause = error.to_string().replace("EOF while parsing", "the text ends inside");
+    let help = "JSON has keys and strings in double quotes, no comments and no trailing commas";
+    input.error(offset, cause.split(" at line ").next().unwrap_or(&cause), help)
+}
+
+/// A raw value borrows from the text, which tells where it stands.
+fn read_value(input: Input, raw: &RawValue, depth: usize) -> Result<Value, Diagnostic> {
+    let text = raw.get();
+    let offset_of = |part: &str| part.as_ptr() as usize - input.text.as_ptr() as usize;
+    let offset = offset_of(text);
+    input.check_depth(depth, offset)?;
+    let invalid = |error| syntax_error(input, offset, &error);
+    let kind = match text.as_bytes().first() {
+        Some(b'{') => {
+            let mut entries = Entries::default();
+            for (key, value) in serde_json::Deserializer::from_str(text)
+                .deserialize_map(Members)
+                .map_err(invalid)?
+            {
+                let at = offset_of(key.get());
+                let key: String = serde_json::from_str(key.get()).map_err(invalid)?;
+                input.insert(&mut entries, key.into(), read_value(input, value, depth + 1)?, at)?;
+            }
+            Kind::map(entries)
+        }
+        Some(b'[') => {
+            let items: Vec<&RawValue> = serde_json::from_str(text).map_err(invalid)?;
+            Kind::list(
+                items
+                    .into_iter()
+                    .map(|item| read_value(input, item, depth + 1))
+                    .collect::<Result<_, _>>()?,
+            )
+        }
+        Some(b'"') => Kind::string(serde_json::from_str::<String>(text).map_err(invalid)?),
+        Some(b't' | b'f') => Kind::Bool(text == "true"),
+        Some(b'n') => Kind::Null,
+        _ if text.contains(['.', 'e', 'E']) => {
+            Kind::Float(serde_json::from_str(text).map_err(invalid)?)
+        }
+        _ => Kind::Int(text.parse().map_err(|_| {
+            input.error(offset, "the number does not fit 64 bits", "put it in quotes")
+        })?),
+    };
+    input.value(kind, offset)
+}
+
+/// An object's members in order, duplicates included.
+struct Members;
+
+impl<'de> Visitor<'de> for Members {
+    type Value = Vec<(&'de RawValue, &'de RawValue)>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
+}

@@ -1,0 +1,129 @@
+//! Data to text and back. Writers keep late holes; readers give each value its place in the file.
+
+pub(crate) mod ini;
+pub(crate) mod jinja;
+pub(crate) mod json;
+pub(crate) mod toml;
+pub(crate) mod yaml;
+
+use ecow::EcoString;
+use nodecfg_grammar::Span;
+
+use crate::diagnostic::words::excerpt;
+use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::value::{Entries, Extent, Kind, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Format {
+    Json,
+    Yaml,
+    Toml,
+}
+
+impl Format {
+    pub fn of_path(path: &str) -> Option<Format> {
+        match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+            "json" => Some(Format::Json),
+            "yaml" | "yml" => Some(Format::Yaml),
+            "toml" => Some(Format::Toml),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Format::Json => "JSON",
+            Format::Yaml => "YAML",
+            Format::Toml => "TOML",
+        }
+    }
+
+    /// `origin` is where `text` was written.
+    pub fn read(self, text: &str, origin: Origin) -> Result<Value, Diagnostic> {
+        let text = crate::parse::clean(text);
+        let input = Input { text: &text, origin, format: self };
+        match self {
+            Format::Json => json::read(input),
+            Format::Yaml => yaml::read(input, yaml::Reading::Data),
+            Format::Toml => toml::read(input),
+        }
+    }
+}
+
+/// Text to read.
+#[derive(Clone, Copy)]
+pub(crate) struct Input<'a> {
+    pub text: &'a str,
+    pub origin: Origin,
+    pub format: Format,
+}
+
+impl Input<'_> {
+    fn origin_at(self, offset: usize) -> Origin {
+        match self.origin {
+            Origin::File(file, 0) => Origin::File(file, offset as u32),
+            origin => origin,
+        }
+    }
+
+    fn error(self, offset: usize, cause: &str, help: &str) -> Diagnostic {
+        let start =
+            self.text.floor_char_boundary(offset.min(self.text.trim_end().len().saturating_sub(1)));
+        let end = self.text[start..].find('\n').map_or(self.text.len(), |length| start + length);
+        let line = match self.origin {
+            Origin::File(..) => String::new(),
+            _ => format!(" on its line {}", 1 + self.text[..start].matches('\n').count()),
+        };
+        let message = format!("this is not valid {}{line}: {cause}", self.format.name());
+        Diagnostic::error(
+            Code::InvalidData,
+            self.origin.within(Span::new(start, end)),
+            message,
+            help,
+        )
+    }
+
+    fn insert(
+        self,
+        entries: &mut Entries,
+        key: EcoString,
+        value: Value,
+        offset: usize,
+    ) -> Result<(), Diagnostic> {
+        match entries.insert(key.clone(), value) {
+            None => Ok(()),
+            Some(_) => Err(self.error(
+                offset,
+                &format!("the key `{}` is a duplicate", excerpt(&key)),
+                "remove one, or join the two",
+            )),
+        }
+    }
+
+    fn too_much(self, offset: usize, excess: &str) -> Diagnostic {
+        Diagnostic::error(
+            Code::Limit,
+            self.origin_at(offset),
+            format!("this data {excess}"),
+            "split it, or flatten it",
+        )
+    }
+
+    fn value(self, kind: Kind, offset: usize) -> Result<Value, Diagnostic> {
+        match kind.extent().excess() {
+            Some(excess) => Err(self.too_much(offset, excess)),
+            None => Ok(kind.at(self.origin_at(offset))),
+        }
+    }
+
+    fn check_depth(self, depth: usize, offset: usize) -> Result<(), Diagnostic> {
+        Extent { depth, ..Extent::default() }
+            .excess()
+            .map_or(Ok(()), |excess| Err(self.too_much(offset, excess)))
+    }
+}
+
+/// An error about a value that a format cannot hold.
+fn refuse(value: &Value, message: impl Into<String>, help: &str) -> Diagnostic {
+    Diagnostic::error(Code::InvalidValue, value.origin, message, help)
+}

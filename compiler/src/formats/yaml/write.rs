@@ -1,0 +1,98 @@
+//! Writes block YAML. A string goes without quotes only if no reader could take it for more.
+
+use crate::value::{Encoding, Kind, Text, Value};
+
+pub(crate) fn write(value: &Value) -> Text {
+    let mut out = Text::with_capacity(128);
+    if is_block(value) {
+        write_block(value, 0, &mut out);
+    } else {
+        write_scalar(value, None, &mut out);
+    }
+    out
+}
+
+fn is_block(value: &Value) -> bool {
+    !value.items().is_empty() || value.entries().next().is_some()
+}
+
+fn indent(depth: usize, out: &mut Text) {
+    (0..depth).for_each(|_| out.push("  "));
+}
+
+/// The first line's indentation has been written.
+fn write_block(value: &Value, depth: usize, out: &mut Text) {
+    for (index, item) in value.items().iter().enumerate() {
+        indent(if index > 0 { depth } else { 0 }, out);
+        out.push("- ");
+        if is_block(item) {
+            write_block(item, depth + 1, out);
+        } else {
+            write_scalar(item, Some(depth + 1), out);
+        }
+    }
+    for (index, (key, item)) in value.entries().enumerate() {
+        indent(if index > 0 { depth } else { 0 }, out);
+        // Readers look only 1,024 characters ahead for the colon.
+        let is_long = key.len() > 160;
+        out.push(if is_long { "? " } else { "" });
+        write_string(&key.clone().into(), out);
+        if is_long {
+            out.push("\n");
+            indent(depth, out);
+        }
+        if is_block(item) {
+            out.push(":\n");
+            indent(depth + 1, out);
+            write_block(item, depth + 1, out);
+        } else {
+            out.push(": ");
+            write_scalar(item, Some(depth + 1), out);
+        }
+    }
+}
+
+fn write_scalar(value: &Value, depth: Option<usize>, out: &mut Text) {
+    match (value.plain(), depth) {
+        (Kind::String(text), Some(depth)) if suits_literal_block(text) => {
+            out.push("|");
+            for line in text.lines() {
+                out.push("\n");
+                indent(if line.is_empty() { 0 } else { depth }, out);
+                out.push(line);
+            }
+        }
+        (Kind::String(_) | Kind::Text(_), _) => write_string(&value.text(), out),
+        (Kind::Null, _) => out.push("null"),
+        (Kind::List(_), _) => out.push("[]"),
+        (Kind::Map(_), _) => out.push("{}"),
+        _ => value.print(out),
+    }
+    out.push("\n");
+}
+
+fn suits_literal_block(text: &str) -> bool {
+    text.strip_suffix('\n').is_some_and(|body| {
+        body.contains('\n')
+            && !body.starts_with([' ', '\n'])
+            && !body.ends_with([' ', '\n'])
+            && body.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n'))
+    })
+}
+
+fn write_string(text: &Text, out: &mut Text) {
+    match text.known() {
+        Some(known) if is_plain(known) => out.push(known),
+        _ => out.append_quoted(text, Encoding::Json),
+    }
+}
+
+fn is_plain(text: &str) -> bool {
+    let is_keyword = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word));
+    text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./:".contains(&byte))
+        && !text.ends_with(':')
+        && !is_keyword
+}

@@ -1,0 +1,80 @@
+//! Files as text.
+
+use std::borrow::Cow;
+
+use crate::db::{Db, MAX_TEXT_BYTES, SourceFile, Unreadable};
+use crate::diagnostic::{Code, Diagnostic, Origin};
+
+/// Without a BOM, and with LF for CRLF.
+pub(crate) fn clean(text: &str) -> Cow<'_, str> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    match memchr::memchr(b'\r', text.as_bytes()) {
+        Some(_) => text.replace("\r\n", "\n").into(),
+        None => text.into(),
+    }
+}
+
+/// The file's text as it is; `asked` is where to report that it has none.
+pub(crate) fn decode(db: &dyn Db, file: SourceFile, asked: Origin) -> Result<&str, Diagnostic> {
+    let bytes = file.contents(db).as_ref().map_err(|cause| unreadable(db, file, cause, asked))?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
+        return Err(unreadable(db, file, &Unreadable::TooLarge, asked));
+    }
+    std::str::from_utf8(bytes).map_err(|error| {
+        let line = 1 + memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count();
+        let message = format!("`{}` is not UTF-8 text, from line {line} on", file.name(db));
+        let help = "save it as UTF-8, not as UTF-16 or a Windows code page; `embed` takes any file as it is";
+        Diagnostic::error(Code::InvalidData, asked, message, help)
+    })
+}
+
+pub(crate) fn unreadable(
+    db: &dyn Db,
+    file: SourceFile,
+    cause: &Unreadable,
+    asked: Origin,
+) -> Diagnostic {
+    let name = file.name(db);
+    match cause {
+        Unreadable::Missing => Diagnostic::error(
+            Code::MissingFile,
+            asked,
+            format!("there is no file `{name}`"),
+            format!(
+                "a path is relative to the file that it is written in; this one is {}",
+                file.path(db).display()
+            ),
+        ),
+        Unreadable::TooLarge => Diagnostic::error(
+            Code::Limit,
+            asked,
+            format!("`{name}` is too large"),
+            "a source or data file may have 64 MiB, and an embedded one 1 GiB",
+        ),
+        Unreadable::Other(cause) => Diagnostic::error(
+            Code::MissingFile,
+            asked,
+            format!("`{name}` cannot be read: {cause}"),
+            "name a file that you can read",
+        ),
+    }
+}
+
+#[salsa::tracked(no_eq)]
+fn cleaned(db: &dyn Db, file: SourceFile) -> Option<String> {
+    decode(db, file, Origin::File(file, 0)).ok().map(|text| clean(text).into_owned())
+}
+
+/// The text that positions count in: cleaned, and empty if the file cannot be read.
+pub fn source_text(db: &dyn Db, file: SourceFile) -> &str {
+    cleaned(db, file).as_deref().unwrap_or("")
+}
+
+/// As [`source_text`], but says why there is none.
+pub(crate) fn readable_text(
+    db: &dyn Db,
+    file: SourceFile,
+    asked: Origin,
+) -> Result<&str, Diagnostic> {
+    cleaned(db, file).as_deref().map_or_else(|| decode(db, file, asked), Ok)
+}

@@ -1,0 +1,267 @@
+//! The plan: what a role does, as plain data. Everything after evaluation reads this, not syntax.
+
+pub(crate) mod names;
+
+use std::sync::Arc;
+
+use ecow::EcoString;
+
+use crate::diagnostic::{Origin, Trace};
+use crate::value::{Kind, Script, Text, Value};
+
+pub(crate) struct Plan {
+    pub name: EcoString,
+    pub origin: Origin,
+    pub steps: Vec<Step>,
+    pub targets: Vec<Target>,
+    pub exports: Vec<Export>,
+    pub notes: Vec<Note>,
+    /// All `cloud_config` steps as one, once validation has merged them.
+    pub cloud_config: Option<Value>,
+}
+
+pub(crate) struct Step {
+    pub action: Action,
+    /// Starts with the call that made the step.
+    pub trace: Trace,
+}
+
+pub(crate) enum Action {
+    File(Box<File>),
+    Block(Box<Block>),
+    Directory(Box<Directory>),
+    Link {
+        path: Value,
+        to: Value,
+    },
+    Shell(Box<Shell>),
+    /// A map of Text.
+    Environment(Value),
+    Branch {
+        condition: Value,
+        then: Vec<Step>,
+        otherwise: Vec<Step>,
+    },
+    Hook(Box<Hook>),
+    CloudConfig(Value),
+    Part(Box<Part>),
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Access {
+    /// Four octal digits.
+    pub mode: EcoString,
+    pub owner: EcoString,
+    pub group: Option<EcoString>,
+}
+
+pub(crate) struct File {
+    pub path: Value,
+    pub content: Value,
+    pub access: Access,
+    pub keeps_existing: bool,
+}
+
+pub(crate) struct Block {
+    pub path: Value,
+    pub name: EcoString,
+    pub content: Value,
+    pub comment: EcoString,
+}
+
+impl Block {
+    /// The lines that open and close the region. Nodes keep them, so they can never change.
+    pub fn markers(&self) -> [String; 2] {
+        ["BEGIN", "END"].map(|edge| format!("{} {edge} nodecfg {}", self.comment, self.name))
+    }
+}
+
+pub(crate) struct Directory {
+    pub path: Value,
+    pub access: Access,
+}
+
+pub(crate) struct Shell {
+    pub script: Arc<Script>,
+    pub script_origin: Origin,
+    pub name: Option<EcoString>,
+    pub args: Value,
+    pub env: Value,
+    pub cwd: Option<Value>,
+    pub user: Option<EcoString>,
+    pub is_strict: bool,
+    pub retries: i64,
+    /// In seconds, as is the timeout.
+    pub retry_delay: u64,
+    pub timeout: Option<u64>,
+    pub once: bool,
+    pub if_changed: Value,
+    pub ignores_failure: bool,
+}
+
+pub(crate) struct Hook {
+    /// As in [`Kind::Hook`].
+    pub id: usize,
+    pub name: EcoString,
+    pub steps: Vec<Step>,
+    /// Is put on the node as a program.
+    pub is_installed: bool,
+    pub runs_on_exit: bool,
+}
+
+pub(crate) struct Part {
+    pub content: Value,
+    pub content_type: Value,
+    pub filename: Option<Value>,
+    pub merge_type: Option<EcoString>,
+}
+
+/// A file that a runner offers as an output of its own, for a target that names the group.
+/// That target carries the steps of the runner's call.
+pub(crate) struct Export {
+    pub group: EcoString,
+    pub name: EcoString,
+    /// Content, or a hook for its program.
+    pub content: Value,
+    pub trace: Trace,
+}
+
+/// Something that the standard library records for itself, or for a target.
+pub(crate) struct Note {
+    pub topic: EcoString,
+    pub data: Value,
+    pub trace: Trace,
+}
+
+pub(crate) struct Target {
+    pub kind: TargetKind,
+    pub origin: Origin,
+    pub trace: Trace,
+}
+
+pub(crate) enum TargetKind {
+    StartupScript(Packing),
+    UserData(Packing),
+    Artifact { name: Value, content: Value },
+    Exports(EcoString),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Packing {
+    pub limit: usize,
+    pub verbose: bool,
+    pub gzip: bool,
+    pub boundary: Option<Value>,
+}
+
+pub(crate) const STARTUP_SCRIPT_LIMIT: usize = 262_144;
+pub(crate) const USER_DATA_LIMIT: usize = 16_384;
+
+/// What a file holds.
+pub(crate) enum Content<'a> {
+    Text(Text),
+    Binary(&'a [u8]),
+}
+
+impl<'a> Content<'a> {
+    pub fn of(value: &'a Value) -> Content<'a> {
+        match &value.kind {
+            Kind::Script(script) => Content::Text(script.program()),
+            Kind::Bytes(bytes) => Content::Binary(bytes),
+            _ => Content::Text(value.text()),
+        }
+    }
+
+    /// The known bytes, without the holes.
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Content::Text(text) => text.known_part().as_bytes(),
+            Content::Binary(bytes) => bytes,
+        }
+    }
+}
+
+impl Plan {
+    pub fn empty(origin: Origin) -> Plan {
+        let (steps, targets, exports, notes) = Default::default();
+        Plan { name: EcoString::new(), origin, steps, targets, exports, notes, cloud_config: None }
+    }
+
+    pub fn state_folder(role: &str) -> String {
+        format!("/var/lib/nodecfg/{role}")
+    }
+
+    pub fn hook_command(role: &str, hook: &str) -> String {
+        format!("/var/lib/nodecfg/{role}/hooks/{hook}")
+    }
+
+    pub fn hooks(&self) -> Vec<(&Step, &Hook)> {
+        let mut hooks = Vec::new();
+        each_step(&self.steps, &mut |step| {
+            if let Action::Hook(hook) = &step.action {
+                hooks.push((step, &**hook));
+            }
+        });
+        hooks
+    }
+}
+
+/// Visits the steps in order, with those in branches and hooks.
+pub(crate) fn each_step<'a>(steps: &'a [Step], visit: &mut impl FnMut(&'a Step)) {
+    for step in steps {
+        visit(step);
+        match &step.action {
+            Action::Branch { then, otherwise, .. } => {
+                [then, otherwise].into_iter().for_each(|steps| each_step(steps, visit))
+            }
+            Action::Hook(hook) => each_step(&hook.steps, visit),
+            _ => {}
+        }
+    }
+}
+
+impl Step {
+    pub fn site(&self) -> Origin {
+        self.trace.calls().next().expect("a call made the step").site
+    }
+
+    /// Whether our script runs it, rather than cloud-init.
+    pub fn is_scripted(&self) -> bool {
+        !matches!(self.action, Action::CloudConfig(_) | Action::Part(_))
+    }
+
+    /// The path that it writes.
+    pub fn path(&self) -> Option<&Value> {
+        match &self.action {
+            Action::File(file) => Some(&file.path),
+            Action::Block(block) => Some(&block.path),
+            Action::Directory(directory) => Some(&directory.path),
+            Action::Link { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
+    /// About how many bytes it adds to an output.
+    pub fn weight(&self) -> usize {
+        let of = |value: &Value| {
+            if let Kind::Bytes(bytes) = &value.kind {
+                bytes.len() / 3 * 4
+            } else {
+                value.kind.extent().bytes
+            }
+        };
+        let all = |steps: &[Step]| steps.iter().map(Step::weight).sum::<usize>();
+        40 + match &self.action {
+            Action::File(file) => of(&file.content),
+            Action::Block(block) => of(&block.content),
+            Action::Shell(shell) => shell.script.weight() + of(&shell.args) + of(&shell.env),
+            Action::Environment(value) | Action::CloudConfig(value) => of(value),
+            Action::Branch { condition, then, otherwise } => {
+                of(condition) + all(then) + all(otherwise)
+            }
+            Action::Hook(hook) => all(&hook.steps),
+            Action::Part(part) => of(&part.content),
+            Action::Directory(_) | Action::Link { .. } => 0,
+        }
+    }
+}

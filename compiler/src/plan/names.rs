@@ -1,0 +1,57 @@
+//! What a step is called in the node's log, and in messages.
+
+use super::{Action, Step};
+use crate::value::{Kind, Script};
+
+impl Step {
+    pub fn name(&self) -> String {
+        let name = match &self.action {
+            Action::File(file) => ["file ", file.path.str()].concat(),
+            Action::Block(block) => format!("block {} in {}", block.name, block.path.str()),
+            Action::Directory(directory) => ["directory ", directory.path.str()].concat(),
+            Action::Link { path, .. } => ["link ", path.str()].concat(),
+            Action::Shell(shell) => shell
+                .name
+                .as_ref()
+                .map_or_else(|| headline("shell ", &shell.script), |name| name.to_string()),
+            Action::Environment(_) => "environment".to_owned(),
+            Action::Branch { condition, .. } => match &condition.kind {
+                Kind::Script(script) => headline("if ", script),
+                _ => "if".to_owned(),
+            },
+            Action::Hook(hook) => ["hook ", &hook.name].concat(),
+            Action::CloudConfig(_) => "cloud_config".to_owned(),
+            Action::Part(part) => {
+                ["part ", part.filename.as_ref().unwrap_or(&part.content_type).str()].concat()
+            }
+        };
+        // The name stands on one line of the log, and in status.json.
+        if name.bytes().all(|byte| byte >= b' ') {
+            name
+        } else {
+            name.replace(char::is_control, " ")
+        }
+    }
+}
+
+/// The start of the first line that does more than prepare.
+fn headline(prefix: &str, script: &Script) -> String {
+    let outline = script.outline();
+    let mut lines = outline
+        .lines()
+        .map(|line| line.trim().trim_start_matches("{ "))
+        .filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let prepares = |line: &str| {
+        let first = line.split(' ').next().unwrap_or(line);
+        first.contains('=')
+            || first.ends_with("()")
+            || matches!(first, "set" | "export" | "cd" | "}")
+    };
+    let line = lines.clone().find(|line| !prepares(line)).or_else(|| lines.next()).unwrap_or("");
+    let mut name = String::with_capacity(64);
+    name.push_str(prefix);
+    let mut characters = line.chars().filter(|c| !matches!(c, '\'' | '"' | '\\'));
+    name.extend(characters.by_ref().take(48).map(|c| if c == '…' { '_' } else { c }));
+    name.extend(characters.next().map(|_| "..."));
+    name
+}

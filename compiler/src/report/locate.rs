@@ -1,0 +1,100 @@
+//! From places, which survive edits, to positions in today's text.
+
+use nodecfg_grammar::ast::Expr;
+use nodecfg_grammar::{Span, comments};
+
+use crate::db::{Db, SourceFile};
+use crate::diagnostic::{Code, Origin, Place};
+use crate::parse::{item_text, parsed, source_text};
+
+/// A range of a file's [`source_text`], on character boundaries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub file: SourceFile,
+    pub span: Span,
+}
+
+impl Location {
+    pub(super) fn holds(self, other: Location) -> bool {
+        self.file == other.file && self.span.touches(other.span.start)
+    }
+
+    pub fn of(db: &dyn Db, origin: Origin) -> Location {
+        locate(db, origin.into())
+    }
+}
+
+pub(super) fn locate(db: &dyn Db, place: Place) -> Location {
+    let file = place.origin.file(db);
+    let text = source_text(db, file);
+    let span = match (place.origin, place.within) {
+        (Origin::File(_, 0), Some(span)) => span,
+        (Origin::File(_, offset), _) => {
+            let start = text.floor_char_boundary(offset as usize);
+            Span::new(start, start + text[start..].find('\n').unwrap_or(text.len() - start))
+        }
+        (Origin::Item(item), within) => {
+            within.unwrap_or(parsed(db, item).extent).shifted(item.span(db).start)
+        }
+        (Origin::Node(item, node), within) => {
+            let parsed = parsed(db, item);
+            let span = parsed.span(node);
+            let inner = match (within, parsed.tree.get(node)) {
+                (Some(within), Some(Expr::String(value))) => {
+                    in_literal(&item_text(db, item)[span.range()], value, within)
+                }
+                _ => None,
+            };
+            inner.map_or(span, |inner| inner.shifted(span.start)).shifted(item.span(db).start)
+        }
+    };
+    let start = text.floor_char_boundary(span.start as usize);
+    Location { file, span: Span::new(start, text.ceil_char_boundary(span.end as usize).max(start)) }
+}
+
+/// Where a range of a string's value stands in its source. Between the two there are only quotes,
+/// indentation and escapes, so the characters can be paired off in order.
+fn in_literal(written: &str, value: &str, within: Span) -> Option<Span> {
+    let is_whole = written.len() >= value.len() + 2
+        && written.ends_with('"')
+        && written.trim_start_matches('r').starts_with('"');
+    let opening = if is_whole { written.find('"')? + 1 } else { 0 };
+    let opening = if is_whole && written[opening..].starts_with("\"\"") {
+        written.find('\n')? + 1
+    } else {
+        opening
+    };
+    let mut source = written[opening..].char_indices();
+    let mut span: Option<Span> = None;
+    let (has_newline, has_tab) = (written.contains('\n'), written.contains('\t'));
+    for (offset, character) in value
+        .char_indices()
+        .take_while(|(offset, _)| *offset < within.end.max(within.start + 1) as usize)
+    {
+        let escape = match character {
+            '\n' if !has_newline => 'n',
+            '\t' if !has_tab => 't',
+            other => other,
+        };
+        let (at, found) = source.find(|(_, found)| *found == escape)?;
+        if offset >= within.start as usize {
+            let here = Span::new(opening + at, opening + at + found.len_utf8());
+            span = Some(Span { start: span.map_or(here.start, |span| span.start), end: here.end });
+        }
+    }
+    span
+}
+
+/// Whether `# allow:` stands above the place's line, or above a statement that holds it.
+pub(super) fn is_allowed(db: &dyn Db, place: Place, code: Code) -> bool {
+    let Location { file, span } = locate(db, place);
+    let allows =
+        |offset: u32| comments::allows(source_text(db, file), offset as usize, code.name());
+    let Origin::Node(item, _) = place.origin else { return allows(span.start) };
+    let base = item.span(db).start;
+    item_text(db, item).contains("allow:")
+        && (allows(span.start)
+            || parsed(db, item)
+                .statements_at(span.start - base)
+                .any(|statement| allows(base + statement.start)))
+}

@@ -1,0 +1,121 @@
+//! Diagnostics as the user sees them: at positions in their own files, each once, unless allowed.
+
+mod locate;
+
+use ::line_index::LineIndex;
+pub use locate::Location;
+use locate::{is_allowed, locate};
+use rustc_hash::FxHashMap;
+
+use crate::db::{Db, SourceFile};
+use crate::diagnostic::{Code, Diagnostic, Origin, Place, Severity, Trace};
+use crate::parse::source_text;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    pub severity: Severity,
+    pub code: Code,
+    pub message: String,
+    pub help: String,
+    pub location: Location,
+    pub related: Vec<(Location, String)>,
+    /// Text that should replace the location.
+    pub fix: Option<String>,
+    /// The user's calls that led here, innermost first, each with the name called.
+    pub calls: Vec<(Location, String)>,
+    /// The roles that it was met in.
+    pub roles: Vec<String>,
+}
+
+#[salsa::tracked(no_eq)]
+pub fn line_index(db: &dyn Db, file: SourceFile) -> LineIndex {
+    LineIndex::new(source_text(db, file))
+}
+
+/// Gathers the diagnostics of one run.
+pub(crate) struct Reports<'db> {
+    db: &'db dyn Db,
+    reports: Vec<Report>,
+    /// The reports at each place.
+    seen: FxHashMap<(Code, Location), Vec<usize>>,
+}
+
+impl<'db> Reports<'db> {
+    pub fn new(db: &'db dyn Db) -> Reports<'db> {
+        Reports { db, reports: Vec::new(), seen: FxHashMap::default() }
+    }
+
+    /// A place in the standard library becomes the user's call that led there.
+    fn users_place(&self, place: Place, trace: &Trace) -> Place {
+        let sites = trace.calls().map(|call| Place::from(call.site));
+        [place]
+            .into_iter()
+            .chain(sites)
+            .find(|place| !place.origin.is_std(self.db))
+            .unwrap_or(place)
+    }
+
+    pub fn add(&mut self, diagnostic: &Diagnostic, role: Option<&str>) {
+        let db = self.db;
+        let place = self.users_place(diagnostic.place, &diagnostic.trace);
+        let sites = diagnostic.trace.calls().map(|call| Place::from(call.site));
+        if diagnostic.allowable
+            && [place].into_iter().chain(sites).any(|place| is_allowed(db, place, diagnostic.code))
+        {
+            return;
+        }
+        let location = locate(db, place);
+        let same_place = self.seen.entry((diagnostic.code, location)).or_default();
+        // One line that fails for many roles, or in each turn of a loop, is one mistake.
+        let is_same = |report: &Report| {
+            report.message == diagnostic.message
+                || role.is_some() && report.roles.first().map(String::as_str) != role
+        };
+        let earlier = same_place
+            .iter()
+            .copied()
+            .find(|index| is_same(&self.reports[*index]))
+            .or(same_place.get(4).copied());
+        if let Some(index) = earlier {
+            let roles = &mut self.reports[index].roles;
+            return roles.extend(
+                role.filter(|role| roles.last().is_none_or(|last| last != role)).map(str::to_owned),
+            );
+        }
+        same_place.push(self.reports.len());
+        let related = diagnostic.related.iter().map(|(place, trace, label)| {
+            (locate(db, self.users_place(*place, trace)), label.clone())
+        });
+        let related =
+            related.filter(|(other, _)| *other != location && !other.file.is_std(db)).collect();
+        let calls = diagnostic.trace.calls().filter(|call| !call.site.is_std(db)).take(12);
+        let calls = calls
+            .map(|call| (locate(db, call.site.into()), call.callee.name(db).to_string()))
+            .filter(|(site, _)| !site.holds(location));
+        self.reports.push(Report {
+            severity: diagnostic.severity,
+            code: diagnostic.code,
+            message: diagnostic.message.clone(),
+            help: diagnostic.help.clone(),
+            location,
+            related,
+            fix: diagnostic
+                .fix
+                .clone()
+                .filter(|_| place == diagnostic.place && !matches!(place.origin, Origin::File(..))),
+            calls: calls.collect(),
+            roles: role.into_iter().map(str::to_owned).collect(),
+        });
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.reports.iter().any(|report| report.severity == Severity::Error)
+    }
+
+    /// By file and position.
+    pub fn finish(mut self) -> Vec<Report> {
+        self.reports
+            .sort_by_key(|report| (report.location.file.path(self.db), report.location.span.start));
+        self.reports
+    }
+}

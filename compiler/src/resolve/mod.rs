@@ -1,0 +1,77 @@
+//! Names to what they stand for: a local's slot, an item or a module.
+
+mod cycle;
+mod names;
+mod scopes;
+mod unknown;
+mod unused;
+
+use std::sync::Arc;
+
+pub(crate) use cycle::{cycles, is_cyclic};
+use ecow::EcoString;
+use nodecfg_grammar::Span;
+use nodecfg_grammar::ast::NodeId;
+pub use scopes::{Namespace, Scope, scope};
+pub(crate) use scopes::{imported_files, imports};
+pub use unknown::PRIMITIVE_TYPES;
+pub(crate) use unused::unused_items;
+
+use crate::db::{Db, SourceFile};
+use crate::diagnostic::Diagnostic;
+use crate::parse::ItemId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Meaning {
+    /// Not a name, or one that has been reported.
+    None,
+    Local(u32),
+    Item(ItemId),
+    /// A module, by its import.
+    Module(ItemId),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Local {
+    /// Its name, where it is declared.
+    pub node: NodeId,
+    pub name: EcoString,
+    /// Declared by `let`, not by a signature or a loop.
+    pub is_let: bool,
+}
+
+/// `$name` or `${name}` in a literal, where `name` is also a value in scope.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Lookalike {
+    pub text: NodeId,
+    pub span: Span,
+    pub name: EcoString,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Resolved {
+    /// By node. In `module.name`, the whole expression and `name` both mean the item.
+    meanings: Vec<Meaning>,
+    /// By slot. A callable's parameters come first.
+    pub locals: Vec<Local>,
+    /// The items of the same file that this one names.
+    pub(crate) uses: Vec<(ItemId, NodeId)>,
+    pub(crate) lookalikes: Vec<Lookalike>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+impl Resolved {
+    pub fn meaning(&self, node: NodeId) -> Meaning {
+        self.meanings[node.index()]
+    }
+}
+
+#[salsa::tracked]
+pub fn resolved(db: &dyn Db, item: ItemId) -> Arc<Resolved> {
+    Arc::new(names::resolve(db, item))
+}
+
+/// The file that an import names, unless it cannot be imported.
+pub fn module_file(db: &dyn Db, import: ItemId) -> Option<SourceFile> {
+    scope(db, import.file(db)).modules.get(&import).copied()
+}

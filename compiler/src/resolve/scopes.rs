@@ -1,0 +1,211 @@
+//! What a file declares and imports.
+
+use ecow::EcoString;
+use indexmap::IndexMap;
+use nodecfg_grammar::ItemKind;
+use nodecfg_grammar::ast::{Declaration, Expr};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::db::{Db, SourceFile};
+use crate::diagnostic::words::listed;
+use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::parse::{ItemId, items, readable_text, tree};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Namespace {
+    Value,
+    Callable,
+    Type,
+    Module,
+}
+
+#[derive(Default, PartialEq)]
+pub struct Scope {
+    names: [IndexMap<EcoString, ItemId, FxBuildHasher>; 4],
+    /// By import. One that has been reported has no entry.
+    pub(super) modules: FxHashMap<ItemId, SourceFile>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+impl Scope {
+    pub fn get(&self, namespace: Namespace, name: &str) -> Option<ItemId> {
+        self.names[namespace as usize].get(name).copied()
+    }
+
+    pub fn entries(&self, namespace: Namespace) -> impl Iterator<Item = (&str, ItemId)> {
+        self.names[namespace as usize].iter().map(|(name, item)| (name.as_str(), *item))
+    }
+
+    pub fn public_names(&self, namespace: Namespace) -> impl Iterator<Item = &str> {
+        self.entries(namespace).map(|(name, _)| name).filter(|name| !name.starts_with('_'))
+    }
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Import {
+    item: ItemId,
+    name: EcoString,
+    origin: Origin,
+    file: Result<SourceFile, Diagnostic>,
+}
+
+#[salsa::tracked]
+pub fn scope(db: &dyn Db, file: SourceFile) -> Scope {
+    let mut scope = Scope::default();
+    let mut declare = |namespace: Namespace, name: &EcoString, item: ItemId| {
+        let first = *scope.names[namespace as usize].entry(name.clone()).or_insert(item);
+        if let (true, Some(here), Some(there)) =
+            (first != item, name_origin(db, item, first), name_origin(db, first, item))
+        {
+            let message = format!("`{name}` is declared twice in this file");
+            let help = if namespace == Namespace::Module {
+                "remove one, or rename it with `as`"
+            } else {
+                "rename or remove one"
+            };
+            let error = Diagnostic::error(Code::DuplicateName, here, message, help);
+            scope.diagnostics.push(error.also(there, "first declared here"));
+        }
+    };
+    for &item in items(db, file) {
+        match item.kind(db) {
+            ItemKind::Param | ItemKind::Let => declare(Namespace::Value, item.name(db), item),
+            ItemKind::Callable => declare(Namespace::Callable, item.name(db), item),
+            ItemKind::Type => declare(Namespace::Type, item.name(db), item),
+            ItemKind::Import | ItemKind::Role | ItemKind::Statement => {}
+        }
+    }
+    for import in imports(db, file) {
+        declare(Namespace::Module, &import.name, import.item);
+    }
+    for import in imports(db, file) {
+        match import.file.clone().and_then(|target| importable(db, file, target, import.origin)) {
+            Ok(target) => _ = scope.modules.insert(import.item, target),
+            Err(error) => scope.diagnostics.push(error),
+        }
+    }
+    scope
+}
+
+/// Where `item` is named, if it is not `other`; so a file without duplicates parses nothing here.
+fn name_origin(db: &dyn Db, item: ItemId, other: ItemId) -> Option<Origin> {
+    match &(item != other).then(|| tree(db, item))?.declaration {
+        Declaration::Import { path, .. } => Some(item.at(*path)),
+        declaration => Some(item.at(declaration.name()?.id)),
+    }
+}
+
+#[salsa::tracked]
+pub(crate) fn imports(db: &dyn Db, file: SourceFile) -> Vec<Import> {
+    let declared = items(db, file).iter().filter(|item| item.kind(db) == ItemKind::Import);
+    let import = |&item: &ItemId| {
+        let tree = tree(db, item);
+        let Declaration::Import { path, alias } = &tree.declaration else { return None };
+        let origin = item.at(*path);
+        let Expr::String(path) = &tree[*path] else { return None };
+        let stem = path.rsplit('/').next().unwrap_or(path).trim_end_matches(".nodecfg");
+        let name = alias.as_ref().map_or(stem.into(), |alias| alias.text.clone());
+        let file = locate(db, file, path, origin).and_then(|target| {
+            let help = "give it one: `import \"…\" as name`";
+            let nameless = || {
+                Diagnostic::error(
+                    Code::InvalidImport,
+                    origin,
+                    format!("`{name}` cannot be a module's name"),
+                    help,
+                )
+            };
+            nodecfg_grammar::is_identifier(&name).then_some(target).ok_or_else(nameless)
+        });
+        Some(Import { item, name, origin, file })
+    };
+    declared.filter_map(import).collect()
+}
+
+fn locate(
+    db: &dyn Db,
+    importer: SourceFile,
+    path: &str,
+    origin: Origin,
+) -> Result<SourceFile, Diagnostic> {
+    if path.starts_with("std/") {
+        return db.std_file(&format!("{path}.nodecfg")).ok_or_else(|| {
+            let help = format!("there are {}", listed(nodecfg_stdlib::modules(), "and"));
+            Diagnostic::error(
+                Code::UnknownName,
+                origin,
+                format!("there is no module `{path}`"),
+                help,
+            )
+            .hint(path.trim_end_matches(".nodecfg"), nodecfg_stdlib::modules())
+        });
+    }
+    let file = importer.sibling(db, path);
+    readable_text(db, file, origin).map(|_| file).map_err(|mut error| {
+        if nodecfg_stdlib::modules().any(|module| module.strip_prefix("std/") == Some(path)) {
+            error.help = format!("write `import \"std/{path}\"`");
+        } else if !path.ends_with(".nodecfg") {
+            error.help = format!("an import names the whole file: \"{path}.nodecfg\"");
+        }
+        error
+    })
+}
+
+fn importable(
+    db: &dyn Db,
+    importer: SourceFile,
+    target: SourceFile,
+    origin: Origin,
+) -> Result<SourceFile, Diagnostic> {
+    if target.is_std(db) {
+        return Ok(target);
+    }
+    let name = target.name(db);
+    if imported_files(db, &[target]).contains(&importer) {
+        let message =
+            format!("imports form a cycle: `{name}` leads back to `{}`", importer.name(db));
+        return Err(Diagnostic::error(
+            Code::Cycle,
+            origin,
+            message,
+            "move what both need into a third file",
+        ));
+    }
+    match first_parameter(db, target) {
+        None => Ok(target),
+        Some(parameter) => Err(Diagnostic::error(
+            Code::InvalidImport,
+            origin,
+            format!(
+                "`{name}` cannot be imported, since it has the parameter `{}`",
+                parameter.name(db)
+            ),
+            "a library takes arguments: move the `param` to this file, and pass its value",
+        )),
+    }
+}
+
+#[salsa::tracked(returns(copy))]
+fn first_parameter(db: &dyn Db, file: SourceFile) -> Option<ItemId> {
+    items(db, file).iter().copied().find(|item| item.kind(db) == ItemKind::Param)
+}
+
+/// `roots` and all that they import, outside the standard library.
+pub(crate) fn imported_files(db: &dyn Db, roots: &[SourceFile]) -> Vec<SourceFile> {
+    let mut seen = FxHashSet::default();
+    let mut files: Vec<SourceFile> =
+        roots.iter().copied().filter(|file| seen.insert(*file)).collect();
+    let mut next = 0;
+    while let Some(&file) = files.get(next) {
+        let targets = imports(db, file).iter().filter_map(Import::target);
+        files.extend(targets.filter(|target| !target.is_std(db) && seen.insert(*target)));
+        next += 1;
+    }
+    files
+}
+
+impl Import {
+    pub(crate) fn target(&self) -> Option<SourceFile> {
+        self.file.as_ref().ok().copied()
+    }
+}

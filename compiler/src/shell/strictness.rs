@@ -1,0 +1,174 @@
+//! Parses bash, and rejects what our lenient parser lets through and bash does not.
+
+use nodecfg_grammar::Span;
+use shuck_ast::{Assignment, Command, File, Heredoc, Redirect, SimpleCommand, Stmt, WordPart};
+use shuck_parser::parser::Parser;
+
+use super::Finding;
+use super::walk::{Walk, range};
+use crate::diagnostic::Code;
+
+const OVERRIDE: &str =
+    "correct it; `bash -n` gives a second opinion, and `# allow: shell-syntax` overrides ours";
+
+pub(super) fn parse(text: &str) -> Result<File, Finding> {
+    let parsed = Parser::with_fuel(text, 100_000 + text.len() * 16).parse();
+    if parsed.is_ok() {
+        return Ok(parsed.file);
+    }
+    let shuck_parser::Error::Parse { message, line, .. } = parsed.strict_error();
+    let line_start = || text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let offset =
+        parsed.diagnostics.first().map_or_else(line_start, |first| first.span.start.offset());
+    Err(fault(text, offset, &message))
+}
+
+fn fault(text: &str, offset: usize, message: &str) -> Finding {
+    let code_end = text.trim_end().len();
+    let at_end = offset >= code_end;
+    let last_word = || text[..code_end].rfind([' ', '\t', '\n']).map_or(0, |at| at + 1);
+    let start = if at_end { last_word() } else { text.floor_char_boundary(offset) };
+    let word = text[start..].split([' ', '\t', '\n']).next().unwrap_or("");
+    let span = Span::new(start, start + word.len());
+    if message.contains("too deep") || message.contains("fuel") {
+        return Finding::new(
+            Code::Limit,
+            span,
+            "this script nests too deeply",
+            "move the inner parts into shell functions",
+        );
+    }
+    let cause = message.trim_start_matches("syntax error: ").replace('\'', "`");
+    let cause = crate::diagnostic::words::excerpt(&cause);
+    let stray = word.trim_end_matches(';');
+    let (message, help) = if at_end && cause.starts_with("expected `") {
+        (
+            format!("the script ends early: bash {cause}"),
+            "close each `if`, `case`, loop and bracket",
+        )
+    } else if matches!(stray, "fi" | "done" | "esac" | "then" | "do" | "else" | "elif" | "}" | ")")
+    {
+        (
+            format!("bash does not expect `{stray}` here"),
+            "`if …; then` ends with `fi`, `for …; do` with `done`, and `case … in` with `esac`",
+        )
+    } else if cause.contains("unterminated") {
+        (format!("bash finds an {cause}"), "close it; an apostrophe outside quotes opens one too")
+    } else {
+        (format!("bash cannot parse this: {cause}"), OVERRIDE)
+    };
+    Finding::new(Code::ShellSyntax, span, message, help)
+}
+
+impl Walk<'_> {
+    fn unclosed(&mut self, span: shuck_ast::Span, opener: &str, closer: char) {
+        let start = span.start.offset();
+        self.reject(
+            Span::new(start, start + opener.len()),
+            format!("this `{opener}` is never closed"),
+            format!("add the `{closer}` that ends it"),
+        );
+    }
+
+    /// A broken `$( )` comes back as an empty one, so its text is parsed alone.
+    pub(super) fn check_substitution(&mut self, span: shuck_ast::Span) {
+        let written = self.slice(span);
+        let Some(opener) = written.get(..2).filter(|opener| matches!(*opener, "$(" | "<(" | ">("))
+        else {
+            return;
+        };
+        let Some(inner) = written[2..].strip_suffix(')') else {
+            return self.unclosed(span, opener, ')');
+        };
+        if let Err(fault) = parse(inner) {
+            self.fail(Finding { span: fault.span.shifted(range(span).start + 2), ..fault });
+        }
+    }
+
+    pub(super) fn check_backticks(&mut self, span: shuck_ast::Span) {
+        let written = self.slice(span);
+        if written.starts_with('`') && (written.len() < 2 || !written.ends_with('`')) {
+            self.unclosed(span, "`", '`');
+        }
+    }
+
+    pub(super) fn check_expansion(&mut self, span: shuck_ast::Span) {
+        let written = self.slice(span);
+        if written.starts_with("${") && !written.contains('}') {
+            self.unclosed(span, "${", '}');
+        }
+    }
+
+    pub(super) fn check_array(&mut self, assignment: &Assignment) {
+        if !self.slice(assignment.span).ends_with(')') {
+            self.reject(
+                range(assignment.target.name_span),
+                "this array's `(` is never closed",
+                "add the `)` that ends it",
+            );
+        }
+    }
+
+    pub(super) fn check_words(&mut self, command: &SimpleCommand) {
+        let name = self.slice(command.name.span);
+        if command.assignments.is_empty()
+            && matches!(
+                name,
+                "fi" | "done" | "esac" | "then" | "do" | "else" | "elif" | "}" | "in" | "]]"
+            )
+        {
+            self.fail(fault(self.text, command.name.span.start.offset(), ""));
+        }
+        for word in &command.args {
+            let is_bare =
+                matches!(word.parts.first().map(|part| &part.kind), Some(WordPart::Literal(_)));
+            if is_bare && self.slice(word.span).starts_with('(') {
+                self.reject(
+                    range(word.span),
+                    "bash does not expect `(` here",
+                    "quote it, or write `$( … )` for a command's output",
+                );
+            }
+        }
+    }
+
+    pub(super) fn check_start(&mut self, statement: &Stmt) {
+        let Command::Simple(command) = &statement.command else { return };
+        if self.slice(command.name.span).is_empty()
+            && command.assignments.is_empty()
+            && statement.redirects.is_empty()
+            && !statement.negated
+        {
+            self.reject(
+                range(statement.span),
+                "a command is missing here",
+                "add one, or remove the `;`, `&&` or `|` beside it",
+            );
+        }
+    }
+
+    pub(super) fn check_end(&mut self, statement: &Stmt) {
+        let Some(end) = statement.terminator_span.map(|span| span.end.offset()) else { return };
+        let after = self.text.get(end..).unwrap_or("").trim_start_matches([' ', '\t']);
+        if after.starts_with(';') && !after.starts_with(";;") && !after.starts_with(";&") {
+            let at = self.text.len() - after.len();
+            self.reject(Span::new(at, at + 1), "bash does not expect `;` here", "remove it");
+        }
+    }
+
+    /// Bash only warns of a here-document that runs to the end, and takes all of it as text.
+    pub(super) fn check_terminator(&mut self, redirect: &Redirect, document: &Heredoc) {
+        let word = document.delimiter.cooked.as_str();
+        let after = self.text.get(document.body.span.end.offset()..).unwrap_or("");
+        if !word.is_empty()
+            && after.trim().is_empty()
+            && self.text.trim_end_matches('\n').lines().next_back().is_none_or(|line| line != word)
+        {
+            let help = format!(
+                "put `{word}` alone on a line, indented no more than the script's own lines"
+            );
+            let span = range(redirect.span.merge(document.delimiter.span));
+            self.reject(span, format!("no line ends this here-document with `{word}`"), help);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Cloud-config: its keys, and the merging of several into one.
+
+use std::sync::LazyLock;
+
+use super::Findings;
+use super::shape::{Check, Shape};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::plan::{Action, Step};
+use crate::value::{Entries, Kind, Value};
+
+static KEYS: LazyLock<Shape> = LazyLock::new(|| Shape::parse(include_str!("cloud_config.shape")));
+
+pub(super) fn check(step: &Step, config: &Value, findings: &mut Findings) {
+    let mut check = Check {
+        code: Code::CloudConfig,
+        reader: "cloud-config",
+        is_opaque: |_| false,
+        found: Vec::new(),
+    };
+    check.value(config, &KEYS, "");
+    check.found.into_iter().for_each(|error| findings.add(step, error));
+    let makes_user = |name: &str| {
+        config.get("users").is_some_and(|users| {
+            users.items().iter().any(|user| user.get("name").unwrap_or(user).str() == name)
+        })
+    };
+    for file in config.get("write_files").map_or(&[][..], Value::items) {
+        let warning = |value: &Value, message: String, help| {
+            Diagnostic::warning(Code::CloudConfig, value.origin, message, help)
+        };
+        if let Some(mode) = file.get("permissions").filter(|mode| {
+            mode.str().trim_start_matches(['0', 'o']).len() == 4 && !mode.str().starts_with('1')
+        }) {
+            findings.add(
+                step,
+                warning(
+                    mode,
+                    "cloud-init before 25.3 drops the setuid and setgid bits".into(),
+                    "write the file with `file`",
+                ),
+            );
+        }
+        let user = |owner: &Value| owner.str().split(':').next().unwrap_or("").to_owned();
+        if let Some(owner) = file.get("owner").filter(|owner| {
+            makes_user(&user(owner)) && !file.get("defer").is_some_and(Value::is_true)
+        }) {
+            findings.add(
+                step,
+                warning(
+                    owner,
+                    format!("files are written before the user `{}` is made", user(owner)),
+                    "add `defer = true`",
+                ),
+            );
+        }
+    }
+}
+
+pub(super) fn check_and_merge(steps: &[Step], findings: &mut Findings) -> Option<Value> {
+    let mut configs = Vec::new();
+    for step in steps {
+        let Action::CloudConfig(config) = &step.action else { continue };
+        findings.refuse_boot_values(step, config, "cloud-config");
+        check(step, config, findings);
+        configs.extend(config.map().map(|_| (step, config)));
+    }
+    (!configs.is_empty()).then(|| merge(&configs, "", findings))
+}
+
+/// Lists append and maps merge; `values` is not empty.
+fn merge(values: &[(&Step, &Value)], path: &str, findings: &mut Findings) -> Value {
+    let (first_step, first) = values[0];
+    let is_alike = |value: &Value| match (first.plain(), value.plain()) {
+        (Kind::List(_), Kind::List(_)) | (Kind::Map(_), Kind::Map(_)) => true,
+        _ => first == value,
+    };
+    if let Some((step, other)) = values[1..].iter().find(|(_, value)| !is_alike(value)) {
+        let message = format!(
+            "cloud-config sets `{path}` to {} here, and to {} before",
+            other.describe(),
+            first.describe()
+        );
+        let error = Diagnostic::error(
+            Code::CloudConfig,
+            other.origin,
+            message,
+            "set it once, or make the two agree",
+        );
+        findings.add(step, error.also_via(first.origin, &first_step.trace, "first set here"));
+    }
+    match first.plain() {
+        _ if values.len() == 1 => first.clone(),
+        Kind::List(_) => {
+            Kind::list(values.iter().flat_map(|(_, value)| value.items()).cloned().collect())
+                .at(first.origin)
+        }
+        Kind::Map(_) => {
+            let mut by_key: indexmap::IndexMap<_, Vec<_>> = indexmap::IndexMap::new();
+            for (step, value) in values {
+                value
+                    .entries()
+                    .for_each(|(key, item)| by_key.entry(key).or_default().push((*step, item)));
+            }
+            let dot = if path.is_empty() { "" } else { "." };
+            let entries = by_key.into_iter().map(|(key, items)| {
+                (key.clone(), merge(&items, &format!("{path}{dot}{key}"), findings))
+            });
+            Kind::map(entries.collect::<Entries>()).at(first.origin)
+        }
+        _ => first.clone(),
+    }
+}

@@ -1,0 +1,222 @@
+//! Paths on the node: each is well formed, and has one writer.
+
+use std::borrow::Cow;
+
+use ecow::EcoString;
+use rustc_hash::FxHashMap;
+
+use super::Findings;
+use crate::diagnostic::words::excerpt;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::plan::{Action, Step};
+use crate::value::Value;
+
+/// One spelling for each path, as far as that can be known without the node's links.
+pub(crate) fn canonical(path: &str) -> Cow<'_, str> {
+    if path
+        .split('/')
+        .skip(usize::from(path.starts_with('/')))
+        .all(|part| !matches!(part, "" | "." | ".."))
+    {
+        return path.into();
+    }
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        match parts.last() {
+            Some(last) if part == ".." && *last != ".." => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    format!("{}{}", if path.starts_with('/') { "/" } else { "" }, parts.join("/")).into()
+}
+
+pub(super) fn check_path(
+    step: &Step,
+    path: &Value,
+    is_folder: bool,
+    findings: &mut Findings,
+) -> bool {
+    let text = path.str();
+    let (problem, help) = if text.is_empty() {
+        ("is empty", "write a path, such as \"/etc/app.conf\"")
+    } else if text.starts_with('~')
+        || text.starts_with("$HOME")
+        || text.contains("${")
+        || text.contains("$(")
+    {
+        (
+            "is taken as it is written: nothing expands `~` or `$…` in it",
+            "write it out, as in \"/root/.bashrc\"; for a nodecfg value write `#{name}`",
+        )
+    } else if text.bytes().any(|byte| byte < b' ') {
+        ("holds a newline or another control character", "remove it, perhaps with `.trim()`")
+    } else if text.len() > 4095 || text.len() > 255 && text.split('/').any(|part| part.len() > 255)
+    {
+        ("is longer than Linux allows", "keep each name within 255 bytes")
+    } else if !is_folder && matches!(text.rsplit('/').next(), Some("" | "." | "..")) {
+        ("names a folder", "add the file's name, or use `directory`")
+    } else {
+        return true;
+    };
+    findings.invalid(step, path.origin, format!("the path {} {problem}", path.describe()), help);
+    false
+}
+
+/// Checks a role's or a hook's steps, and drops each that repeats an earlier one.
+pub(super) fn check_and_merge(steps: &mut Vec<Step>, findings: &mut Findings) {
+    let mut repeats = Vec::new();
+    Writers::default().visit(steps, &mut repeats, findings);
+    drop_repeats(steps, &mut repeats.into_iter(), findings);
+}
+
+fn drop_repeats(
+    steps: &mut Vec<Step>,
+    repeats: &mut impl Iterator<Item = bool>,
+    findings: &mut Findings,
+) {
+    steps.retain_mut(|step| {
+        let is_repeat = repeats.next().unwrap_or(false);
+        match &mut step.action {
+            Action::Branch { then, otherwise, .. } => [then, otherwise]
+                .into_iter()
+                .for_each(|steps| drop_repeats(steps, repeats, findings)),
+            Action::Hook(hook) => check_and_merge(&mut hook.steps, findings),
+            _ => {}
+        }
+        !is_repeat
+    });
+}
+
+#[derive(Default)]
+struct Writers<'a> {
+    /// By path, and for a block its name too.
+    by_path: FxHashMap<(Cow<'a, str>, Option<EcoString>), &'a Step>,
+    /// The order in which they came, so that a branch can take its own back.
+    added: Vec<(Cow<'a, str>, Option<EcoString>)>,
+    /// For each folder, a step that writes below it.
+    below: FxHashMap<Cow<'a, str>, &'a Step>,
+    first_blocks: FxHashMap<Cow<'a, str>, &'a Step>,
+    branch_depth: usize,
+}
+
+impl<'a> Writers<'a> {
+    /// Adds to `repeats` whether each step, in order, repeats an earlier one.
+    fn visit(&mut self, steps: &'a [Step], repeats: &mut Vec<bool>, findings: &mut Findings) {
+        for step in steps {
+            let is_folder = matches!(step.action, Action::Directory(_));
+            let path = step.path().filter(|path| check_path(step, path, is_folder, findings));
+            repeats
+                .push(path.is_some_and(|path| self.write(step, canonical(path.str()), findings)));
+            if let Action::Branch { then, otherwise, .. } = &step.action {
+                for side in [then, otherwise] {
+                    let known = self.added.len();
+                    self.branch_depth += 1;
+                    self.visit(side, repeats, findings);
+                    self.branch_depth -= 1;
+                    self.added.drain(known..).for_each(|key| _ = self.by_path.remove(&key));
+                }
+            }
+        }
+    }
+
+    fn write(&mut self, step: &'a Step, path: Cow<'a, str>, findings: &mut Findings) -> bool {
+        let mut conflict = |first: &Step, message: String, help: &str| {
+            let error = Diagnostic::error(Code::PathConflict, step.site(), message, help);
+            findings.add(step, error.also_via(first.site(), &first.trace, "the earlier step"));
+            false
+        };
+        let block =
+            if let Action::Block(block) = &step.action { Some(block.name.clone()) } else { None };
+        let key = (path.clone(), block);
+        let shown = || excerpt(&path);
+        if let Some(first) = self.by_path.get(&key) {
+            return is_same(&first.action, &step.action)
+                || conflict(
+                    first,
+                    format!("two steps write `{}`, and they differ", shown()),
+                    "keep one; to share a file, give each its own `block`",
+                );
+        }
+        let is_file = |step: &Step| matches!(step.action, Action::File(_) | Action::Block(_));
+        match (&step.action, self.first_blocks.get(&path), self.by_path.get(&(path.clone(), None)))
+        {
+            (Action::File(file), ..) if file.keeps_existing => {}
+            (Action::Block(_), _, Some(first)) if matches!(first.action, Action::Directory(_)) => {
+                return conflict(
+                    first,
+                    format!("`{}` is both a file and a folder", shown()),
+                    "change one of the paths",
+                );
+            }
+            (Action::Block(_), ..) | (_, None, _) => {}
+            (_, Some(first), _) => {
+                return conflict(
+                    first,
+                    format!("this replaces `{}`, and with it an earlier block", shown()),
+                    "move it above the block",
+                );
+            }
+        }
+        if let Some(first) = self.below.get(&path).filter(|_| is_file(step)) {
+            return conflict(
+                first,
+                format!("`{}` is both a file and a folder", shown()),
+                "change one of the paths",
+            );
+        }
+        for (end, _) in path.rmatch_indices('/').filter(|(end, _)| *end > 0) {
+            let folder = match &path {
+                Cow::Borrowed(path) => Cow::Borrowed(&path[..end]),
+                Cow::Owned(path) => Cow::Owned(path[..end].to_owned()),
+            };
+            if self.below.contains_key(&folder) {
+                break;
+            }
+            if let Some(first) = self
+                .by_path
+                .get(&(folder.clone(), None))
+                .or(self.first_blocks.get(&folder))
+                .filter(|first| is_file(first))
+            {
+                return conflict(
+                    first,
+                    format!("`{}` lies below `{}`, which is a file", shown(), excerpt(&folder)),
+                    "change one of the paths",
+                );
+            }
+            if self.branch_depth == 0 {
+                self.below.insert(folder, step);
+            }
+        }
+        if self.branch_depth > 0 {
+            self.added.push(key.clone());
+        } else if key.1.is_some() {
+            self.first_blocks.entry(path).or_insert(step);
+        }
+        self.by_path.insert(key, step);
+        false
+    }
+}
+
+fn is_same(a: &Action, b: &Action) -> bool {
+    let bytes = crate::plan::Content::of;
+    match (a, b) {
+        (Action::File(a), Action::File(b)) => {
+            let is_known = |value: &Value| {
+                value.script().is_none() && !matches!(value.kind, crate::value::Kind::Text(_))
+            };
+            let same_bytes = || {
+                is_known(&a.content)
+                    && is_known(&b.content)
+                    && bytes(&a.content).bytes() == bytes(&b.content).bytes()
+            };
+            a.access == b.access
+                && a.keeps_existing == b.keeps_existing
+                && (a.content == b.content || same_bytes())
+        }
+        (Action::Block(a), Action::Block(b)) => a.content == b.content && a.comment == b.comment,
+        (Action::Directory(a), Action::Directory(b)) => a.access == b.access,
+        (Action::Link { to: a, .. }, Action::Link { to: b, .. }) => a == b,
+        _ => false,
+    }
+}

@@ -1,0 +1,224 @@
+//! Scripts as steps: what they are given, and the warnings that depend on how they are run.
+
+use rustc_hash::FxHashSet;
+
+use super::Findings;
+use super::paths::{canonical, check_path};
+use crate::diagnostic::words::{excerpt, quoted};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::plan::{Action, Plan, Shell, Step, TargetKind, each_step};
+use crate::value::{Script, Value};
+
+/// Linux's limit for one argument or variable.
+const MAX_WORD_BYTES: usize = 128 * 1024 - 256;
+
+struct Scripts<'a, 'db> {
+    plan: &'a Plan,
+    findings: &'a mut Findings<'db>,
+    /// The names that `environment` sets.
+    exported: FxHashSet<&'a str>,
+}
+
+pub(super) fn check(plan: &Plan, is_complete: bool, findings: &mut Findings) {
+    let mut exported = FxHashSet::default();
+    each_step(&plan.steps, &mut |step| {
+        if let Action::Environment(variables) = &step.action {
+            exported.extend(variables.entries().map(|(name, _)| name.as_str()));
+        }
+    });
+    // cloud-init runs user data once; a startup script runs at every boot.
+    let repeats = match &plan.targets[..] {
+        [] => plan.steps.iter().all(Step::is_scripted),
+        targets => targets.iter().any(|target| matches!(target.kind, TargetKind::StartupScript(_))),
+    };
+    let mut scripts = Scripts { plan, findings, exported };
+    scripts.steps(&plan.steps, repeats && is_complete);
+    if is_complete {
+        scripts.watched_paths();
+    }
+}
+
+impl Scripts<'_, '_> {
+    fn steps(&mut self, steps: &[Step], repeats: bool) {
+        for step in steps {
+            match &step.action {
+                Action::Shell(shell) => self.shell(step, shell, repeats),
+                Action::Environment(variables) => self.variables(step, variables),
+                Action::Link { to, .. } if to.text().is_empty() => self.findings.invalid(
+                    step,
+                    to.origin,
+                    "a link cannot point at nothing",
+                    "write a path",
+                ),
+                Action::Link { to, .. } => self.command_word(step, to, "a link's target"),
+                Action::Hook(hook) => self.steps(&hook.steps, false),
+                Action::Branch { condition, then, otherwise } => {
+                    condition
+                        .script()
+                        .into_iter()
+                        .for_each(|script| self.lints(step, script, None, false));
+                    [then, otherwise].into_iter().for_each(|steps| self.steps(steps, false));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn shell(&mut self, step: &Step, shell: &Shell, repeats: bool) {
+        let is_watching = !shell.if_changed.items().is_empty();
+        self.lints(step, &shell.script, Some(&shell.env), repeats && !shell.once && !is_watching);
+        self.variables(step, &shell.env);
+        shell.args.items().iter().for_each(|argument| self.command_word(step, argument, "`args`"));
+        shell
+            .cwd
+            .iter()
+            .chain(shell.if_changed.items())
+            .for_each(|path| _ = check_path(step, path, true, self.findings));
+        if shell.once && is_watching {
+            let message = "with `once`, the step never runs again, whatever `if_changed` sees";
+            self.findings.invalid(step, shell.if_changed.origin, message, "remove one of the two");
+        }
+        if shell.script.shebang().is_some_and(|line| !line.starts_with('/')) {
+            self.findings.invalid(
+                step,
+                shell.script_origin,
+                "the `#!` line needs an absolute path",
+                "write it as in `#!/usr/bin/env python3`",
+            );
+        }
+        if (shell.script.is_secret() || shell.env.is_secret()) && traces(&shell.script) {
+            let warning = Diagnostic::warning(
+                Code::ExposedSecret,
+                shell.script_origin,
+                "this script traces its commands, and it is given a secret",
+                "remove the `-x`",
+            );
+            self.findings.add(step, warning);
+        }
+    }
+
+    fn lints(&mut self, step: &Step, script: &Script, env: Option<&Value>, repeats: bool) {
+        for lint in &script.lints {
+            let is_set = |name: &str| {
+                self.exported.contains(name)
+                    || env.is_some_and(|env| env.get(name).is_some())
+                    || !name.contains(|c: char| c.is_ascii_lowercase())
+            };
+            if (repeats || lint.warning.code != Code::NotRepeatable)
+                && !lint.variable.as_deref().is_some_and(is_set)
+            {
+                self.findings.add(step, lint.warning.clone());
+            }
+        }
+    }
+
+    fn variables(&mut self, step: &Step, variables: &Value) {
+        for (name, value) in variables.entries() {
+            if !nodecfg_grammar::is_identifier(name)
+                || matches!(
+                    name.as_str(),
+                    "UID" | "EUID" | "PPID" | "SHELLOPTS" | "BASHOPTS" | "BASH_VERSINFO"
+                )
+            {
+                let help = "use letters, digits and `_`, no first digit, and no name that bash keeps read-only";
+                self.findings.invalid(
+                    step,
+                    value.origin,
+                    format!("{} cannot be a variable's name", quoted(name)),
+                    help,
+                );
+            }
+            self.word(step, value);
+        }
+    }
+
+    fn command_word(&mut self, step: &Step, value: &Value, place: &str) {
+        if value.is_secret() {
+            let message = format!(
+                "a secret in {place} is on a command line, where every user of the node can read it"
+            );
+            self.findings.add(
+                step,
+                Diagnostic::error(
+                    Code::ExposedSecret,
+                    value.origin,
+                    message,
+                    "pass it to a `shell` step in `env`",
+                ),
+            );
+        }
+        self.word(step, value);
+    }
+
+    fn word(&mut self, step: &Step, value: &Value) {
+        let text = value.text();
+        if text.known_part().contains('\0') || text.known_part().len() > MAX_WORD_BYTES {
+            let message =
+                "an argument or a variable cannot hold a NUL character, or more than 128 KiB";
+            self.findings.invalid(
+                step,
+                value.origin,
+                message,
+                "write it to a file, and pass the path",
+            );
+        }
+    }
+
+    fn watched_paths(&mut self) {
+        let (mut watchers, mut written, mut scripts) = (Vec::new(), Vec::new(), Vec::new());
+        each_step(&self.plan.steps, &mut |step| match &step.action {
+            Action::Shell(shell) if !shell.if_changed.items().is_empty() => {
+                watchers.push((step, shell))
+            }
+            _ => {}
+        });
+        if watchers.is_empty() {
+            return;
+        }
+        each_step(&self.plan.steps, &mut |step| match &step.action {
+            Action::Shell(shell) => scripts.push(
+                shell.script.outline().replace(['\'', '"'], "")
+                    + &crate::formats::json::write(&shell.args).outline(),
+            ),
+            _ => written.extend(step.path().map(|path| canonical(path.str()).into_owned())),
+        });
+        scripts.extend(
+            self.plan
+                .cloud_config
+                .iter()
+                .map(|config| crate::formats::json::write(config).outline()),
+        );
+        let folders =
+            written.iter().flat_map(|path| path.match_indices('/').map(|(end, _)| &path[..end]));
+        let known: FxHashSet<&str> = written.iter().map(String::as_str).chain(folders).collect();
+        for (step, path) in watchers
+            .iter()
+            .flat_map(|(step, shell)| shell.if_changed.items().iter().map(move |path| (step, path)))
+        {
+            let name = canonical(path.str());
+            if !known.contains(&*name) && !scripts.iter().any(|script| script.contains(&*name)) {
+                let message = format!("no step writes or mentions `{}`", excerpt(&name));
+                let help = "correct the path; if something else changes it, write `# allow: unknown-path` above";
+                self.findings.add(
+                    step,
+                    Diagnostic::warning(Code::UnknownPath, path.origin, message, help)
+                        .hint(&name, written.iter().map(String::as_str)),
+                );
+            }
+        }
+    }
+}
+
+fn traces(script: &Script) -> bool {
+    script.outline().lines().map(str::trim).any(|line| {
+        let mut options = line
+            .split(' ')
+            .skip(1)
+            .take_while(|word| !word.ends_with(';') || word.starts_with('-'));
+        (line.starts_with("set ") || line.starts_with("#!"))
+            && options.any(|word| {
+                word == "xtrace" && line.contains("-o")
+                    || word.starts_with('-') && word.contains('x')
+            })
+    })
+}

@@ -1,0 +1,158 @@
+//! Checks data against a table of keys and shapes.
+//!
+//! A table has a line for each key: its name, with `!` if it is required, then what it may be:
+//! `any`, `string`, `mode`, `int`, `float`, `bool`, `null`, `list`, `map`, or `=one|of|these`. Lines
+//! indented below it give a map's only keys, and under the name `-` a list's items.
+
+use crate::diagnostic::words::{excerpt, listed, quoted};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::value::{Kind, Value};
+
+pub(crate) struct Shape {
+    name: &'static str,
+    is_required: bool,
+    kinds: &'static str,
+    children: Vec<Shape>,
+}
+
+impl Shape {
+    pub fn parse(table: &'static str) -> Shape {
+        let mut root = Shape { name: "", is_required: false, kinds: "map", children: Vec::new() };
+        for line in table.lines().filter(|line| !line.starts_with('#')) {
+            let Some((name, kinds)) = line.trim_start().split_once(' ') else { continue };
+            let depth = (line.len() - line.trim_start().len()) / 2;
+            let parent = (0..depth).try_fold(&mut root, |parent, _| parent.children.last_mut());
+            let shape = Shape {
+                name: name.trim_end_matches('!'),
+                is_required: name.ends_with('!'),
+                kinds,
+                children: Vec::new(),
+            };
+            if let Some(parent) = parent {
+                parent.children.push(shape);
+            }
+        }
+        root
+    }
+
+    pub fn child(&self, name: &str) -> Option<&Shape> {
+        self.children.iter().find(|child| child.name == name)
+    }
+
+    fn keys(&self) -> impl Iterator<Item = &str> {
+        self.children.iter().map(|child| child.name).filter(|name| *name != "-")
+    }
+
+    fn admits(&self, value: &Value) -> bool {
+        self.kinds.split(' ').any(|kind| match (kind, value.plain()) {
+            ("any", _)
+            | ("null", Kind::Null)
+            | ("bool", Kind::Bool(_))
+            | ("int" | "float", Kind::Int(_))
+            | ("float", Kind::Float(_)) => true,
+            ("string", Kind::String(_)) | ("list", Kind::List(_)) | ("map", Kind::Map(_)) => true,
+            ("mode", Kind::String(mode)) => {
+                let digits = mode.trim_start_matches("0o");
+                (3..=5).contains(&digits.len())
+                    && digits.bytes().all(|digit| matches!(digit, b'0'..=b'7'))
+            }
+            (_, Kind::String(text)) => kind
+                .strip_prefix('=')
+                .is_some_and(|words| words.split('|').any(|word| word == text)),
+            (_, Kind::Text(_)) => kind == "string" || kind == "mode" || kind.starts_with('='),
+            _ => false,
+        })
+    }
+
+    fn wanted(&self) -> String {
+        let kinds = self.kinds.split(' ').map(|kind| match kind {
+            "mode" => "a mode in quotes, such as \"0644\"".to_owned(),
+            "int" => "a whole number".to_owned(),
+            "float" => "a number".to_owned(),
+            "bool" => "true or false".to_owned(),
+            "null" => "null".to_owned(),
+            _ => kind
+                .strip_prefix('=')
+                .map_or(format!("a {kind}"), |words| listed(words.split('|').map(quoted), "or")),
+        });
+        kinds.collect::<Vec<_>>().join(", or ")
+    }
+}
+
+/// One use of a table.
+pub(crate) struct Check<'a> {
+    pub code: Code,
+    /// What reads the data, such as "cloud-config".
+    pub reader: &'a str,
+    /// Values that stand for something else, and so fit any shape.
+    pub is_opaque: fn(&Value) -> bool,
+    pub found: Vec<Diagnostic>,
+}
+
+impl Check<'_> {
+    pub fn value(&mut self, value: &Value, shape: &Shape, path: &str) {
+        if (self.is_opaque)(value) {
+            return;
+        }
+        let subject =
+            |path: &str| if path.is_empty() { "the top".to_owned() } else { format!("`{path}`") };
+        if !shape.admits(value) {
+            let message =
+                format!("{} cannot take {} at {}", self.reader, value.describe(), subject(path));
+            return self.found.push(Diagnostic::error(
+                self.code,
+                value.origin,
+                message,
+                format!("write {}", shape.wanted()),
+            ));
+        }
+        if let Some(item_shape) = shape.child("-") {
+            for (index, item) in value.items().iter().enumerate() {
+                self.value(item, item_shape, &format!("{path}[{index}]"));
+            }
+        }
+        if value.map().is_none() || shape.keys().next().is_none() {
+            return;
+        }
+        let reported = self.found.len();
+        for (key, item) in value.entries() {
+            match shape.child(key) {
+                Some(child) if child.children.is_empty() && child.admits(item) => {}
+                Some(child) => self.value(
+                    item,
+                    child,
+                    &format!("{path}{}{key}", if path.is_empty() { "" } else { "." }),
+                ),
+                None => {
+                    let message = format!(
+                        "{} has no key `{}` at {}",
+                        self.reader,
+                        excerpt(key),
+                        subject(path)
+                    );
+                    let help = format!(
+                        "remove it, or if your image knows it, write `# allow: {}` above",
+                        self.code.name()
+                    );
+                    let mut error = Diagnostic::error(self.code, item.origin, message, help)
+                        .hint(key, shape.keys());
+                    error.allowable = true;
+                    self.found.push(error);
+                }
+            }
+        }
+        let is_missing = |child: &&Shape| child.is_required && value.get(child.name).is_none();
+        if let Some(child) =
+            shape.children.iter().find(is_missing).filter(|_| self.found.len() == reported)
+        {
+            let message =
+                format!("{} needs the key `{}` at {}", self.reader, child.name, subject(path));
+            self.found.push(Diagnostic::error(
+                self.code,
+                value.origin,
+                message,
+                format!("add it, as {}", child.wanted()),
+            ));
+        }
+    }
+}

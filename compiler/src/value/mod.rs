@@ -1,0 +1,294 @@
+//! Values. They never change, are cheap to clone, and remember where they were written.
+
+mod script;
+mod text;
+
+use std::sync::Arc;
+
+use ecow::EcoString;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+pub(crate) use script::{Fragment, Script};
+pub(crate) use text::{Encoding, Hole, Late, Piece, Source, Text};
+
+use crate::db::SourceFile;
+use crate::diagnostic::Origin;
+use crate::diagnostic::words::quoted;
+
+pub(crate) const MAX_BYTES: usize = 256 << 20;
+pub(crate) const MAX_ITEMS: usize = 10_000_000;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Value {
+    pub kind: Kind,
+    pub origin: Origin,
+}
+
+pub(crate) type Entries = IndexMap<EcoString, Value, FxBuildHasher>;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    String(EcoString),
+    /// Has at least one hole.
+    Text(Arc<Text>),
+    Script(Arc<Script>),
+    Bytes(Arc<Vec<u8>>),
+    List(Arc<Sized<Vec<Value>>>),
+    /// A map or a record.
+    Map(Arc<Sized<Entries>>),
+    Path(SourceFile),
+    /// A YAML scalar that is not a string, with its spelling, in case it is read as one.
+    Spelled(Arc<(Kind, EcoString)>),
+    /// By its place among the role's hooks.
+    Hook(usize),
+    /// A call of a built-in target, by its name.
+    Target(Arc<(EcoString, Vec<Value>)>),
+    /// Stands in a variable whose value failed.
+    Failed,
+}
+
+/// A collection, with the size that it would have written out: parts may be shared many times.
+#[derive(Clone, Debug)]
+pub(crate) struct Sized<T> {
+    pub items: T,
+    extent: Extent,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Extent {
+    pub depth: usize,
+    pub items: usize,
+    pub bytes: usize,
+}
+
+impl Extent {
+    fn holding(self, value: &Value) -> Extent {
+        let inner = value.kind.extent();
+        Extent {
+            depth: self.depth.max(inner.depth + 1),
+            items: self.items.saturating_add(inner.items).saturating_add(1),
+            bytes: self.bytes.saturating_add(inner.bytes),
+        }
+    }
+
+    /// The limit that a value of this extent is past, if any.
+    pub fn excess(self) -> Option<&'static str> {
+        if self.depth > nodecfg_grammar::MAX_DEPTH {
+            Some("is nested more than 256 deep")
+        } else if self.items > MAX_ITEMS {
+            Some("has more than ten million items")
+        } else {
+            (self.bytes > MAX_BYTES).then_some("is larger than 256 MiB")
+        }
+    }
+}
+
+impl Kind {
+    pub fn at(self, origin: Origin) -> Value {
+        Value { kind: self, origin }
+    }
+
+    pub fn list(items: Vec<Value>) -> Kind {
+        let extent = items.iter().fold(Extent::default(), Extent::holding);
+        Kind::List(Arc::new(Sized { items, extent }))
+    }
+
+    pub fn map(items: Entries) -> Kind {
+        let keys = Extent { bytes: items.keys().map(|key| key.len()).sum(), ..Extent::default() };
+        let extent = items.values().fold(keys, Extent::holding);
+        Kind::Map(Arc::new(Sized { items, extent }))
+    }
+
+    pub fn string(text: impl Into<EcoString>) -> Kind {
+        Kind::String(text.into())
+    }
+
+    pub fn extent(&self) -> Extent {
+        let bytes = match self {
+            Kind::List(list) => return list.extent,
+            Kind::Map(map) => return map.extent,
+            Kind::String(text) => text.len(),
+            Kind::Text(text) => text.weight(),
+            Kind::Script(script) => script.weight(),
+            _ => 0,
+        };
+        Extent { bytes, ..Extent::default() }
+    }
+}
+
+impl From<Text> for Kind {
+    fn from(text: Text) -> Kind {
+        match text.known() {
+            Some(known) => Kind::String(known.clone()),
+            None => Kind::Text(Arc::new(text)),
+        }
+    }
+}
+
+/// Accessors give `None` or nothing for a value of another type.
+impl Value {
+    /// What the value is as Data, whatever its spelling.
+    pub fn plain(&self) -> &Kind {
+        match &self.kind {
+            Kind::Spelled(spelled) => &spelled.0,
+            kind => kind,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.plain(), Kind::Null)
+    }
+
+    pub fn is_true(&self) -> bool {
+        matches!(self.plain(), Kind::Bool(true))
+    }
+
+    pub fn int(&self) -> Option<i64> {
+        if let Kind::Int(number) = self.plain() { Some(*number) } else { None }
+    }
+
+    pub fn float(&self) -> Option<f64> {
+        if let Kind::Float(number) = self.plain() {
+            Some(*number)
+        } else {
+            self.int().map(|number| number as f64)
+        }
+    }
+
+    pub fn string(&self) -> Option<&EcoString> {
+        if let Kind::String(text) = &self.kind { Some(text) } else { None }
+    }
+
+    pub fn str(&self) -> &str {
+        self.string().map_or("", EcoString::as_str)
+    }
+
+    pub fn items(&self) -> &[Value] {
+        if let Kind::List(list) = &self.kind { &list.items } else { &[] }
+    }
+
+    pub fn map(&self) -> Option<&Entries> {
+        if let Kind::Map(map) = &self.kind { Some(&map.items) } else { None }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&EcoString, &Value)> {
+        self.map().into_iter().flatten()
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.map()?.get(key)
+    }
+
+    /// An item by its index, or an entry by its key.
+    pub fn lookup(&self, key: &Value) -> Option<&Value> {
+        match key.int() {
+            Some(index) => self.items().get(usize::try_from(index).ok()?),
+            None => self.get(key.str()),
+        }
+    }
+
+    /// Unless it is null.
+    pub fn present(&self) -> Option<&Value> {
+        (!self.is_null()).then_some(self)
+    }
+
+    pub fn script(&self) -> Option<&Arc<Script>> {
+        if let Kind::Script(script) = &self.kind { Some(script) } else { None }
+    }
+
+    pub fn is_secret(&self) -> bool {
+        let mut is_secret = false;
+        self.each_hole(&mut |hole, _| is_secret |= hole.late.is_secret);
+        is_secret
+    }
+
+    /// The value as a hole prints it.
+    pub fn text(&self) -> Text {
+        let mut text = Text::default();
+        self.print(&mut text);
+        text
+    }
+
+    pub fn print(&self, out: &mut Text) {
+        match self.plain() {
+            Kind::String(text) => out.push_shared(text),
+            Kind::Text(text) => out.append(text),
+            Kind::Bool(value) => out.push(if *value { "true" } else { "false" }),
+            Kind::Int(number) => out.push(&ecow::eco_format!("{number}")),
+            Kind::Float(number) => out.push(&float_text(*number)),
+            _ => {}
+        }
+    }
+
+    /// Calls `visit` for each late value inside, with the origin of the text that holds it.
+    pub fn each_hole(&self, visit: &mut impl FnMut(&Hole, Origin)) {
+        match &self.kind {
+            Kind::Text(text) => text.holes().for_each(|hole| visit(hole, self.origin)),
+            Kind::Script(script) => {
+                script.source().holes().for_each(|hole| visit(hole, self.origin))
+            }
+            _ => self
+                .items()
+                .iter()
+                .chain(self.entries().map(|(_, value)| value))
+                .for_each(|value| value.each_hole(visit)),
+        }
+    }
+
+    /// A few words for the value, for messages.
+    pub fn describe(&self) -> String {
+        match self.plain() {
+            Kind::Null => "null".into(),
+            Kind::String(text) => quoted(text),
+            Kind::Bool(_) | Kind::Int(_) | Kind::Float(_) => self.text().outline(),
+            Kind::Text(_) => "a late value".into(),
+            Kind::List(_) => "a list".into(),
+            Kind::Map(_) => "a map".into(),
+            Kind::Script(_) => "a script".into(),
+            _ => "this value".into(),
+        }
+    }
+}
+
+/// With a point always, so that no reader takes it for an integer or a string.
+fn float_text(number: f64) -> String {
+    let text = format!("{number:?}");
+    match text.split_once('e') {
+        Some((digits, power)) => {
+            format!(
+                "{digits}{}e{}{power}",
+                if digits.contains('.') { "" } else { ".0" },
+                if power.starts_with('-') { "" } else { "+" }
+            )
+        }
+        None => text,
+    }
+}
+
+/// Equality as the language has it: origins and the order of keys do not count.
+impl PartialEq for Value {
+    fn eq(&self, other: &Value) -> bool {
+        match (self.plain(), other.plain()) {
+            (Kind::Null, Kind::Null) => true,
+            (Kind::Bool(a), Kind::Bool(b)) => a == b,
+            (Kind::Int(a), Kind::Int(b)) => a == b,
+            (Kind::Int(_) | Kind::Float(_), Kind::Int(_) | Kind::Float(_)) => {
+                self.float() == other.float()
+            }
+            (Kind::String(a), Kind::String(b)) => a == b,
+            (Kind::Text(a), Kind::Text(b)) => a == b,
+            (Kind::Script(a), Kind::Script(b)) => a == b,
+            (Kind::Bytes(a), Kind::Bytes(b)) => a == b,
+            (Kind::List(a), Kind::List(b)) => a.items == b.items,
+            (Kind::Map(a), Kind::Map(b)) => a.items == b.items,
+            (Kind::Path(a), Kind::Path(b)) => a == b,
+            (Kind::Hook(a), Kind::Hook(b)) => a == b,
+            (Kind::Target(a), Kind::Target(b)) => a == b,
+            _ => false,
+        }
+    }
+}

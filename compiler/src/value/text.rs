@@ -1,0 +1,255 @@
+//! Text: known pieces, with holes for the values that come later.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use ecow::{EcoString, EcoVec};
+use sha2::{Digest, Sha256};
+
+use super::{Script, Value};
+use crate::diagnostic::Origin;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Text {
+    known: EcoString,
+    /// Each with its offset in `known`.
+    holes: EcoVec<(usize, Hole)>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Piece<'a> {
+    Known(&'a str),
+    Late(&'a Hole),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Hole {
+    pub late: Arc<Late>,
+    /// What to do to the value when it is known, first to last.
+    pub encodings: EcoVec<Encoding>,
+}
+
+/// A value that does not exist at build time. Two of them are one on the node only if they are
+/// the same allocation: `capture(sh"uuidgen")`, written twice, runs twice.
+#[derive(Debug)]
+pub(crate) struct Late {
+    pub source: Source,
+    pub is_secret: bool,
+    pub origin: Origin,
+    /// Of the source, however deep.
+    pub digest: [u8; 32],
+    /// How many late values lie behind this one, in a chain.
+    pub depth: usize,
+}
+
+#[derive(Debug)]
+pub(crate) enum Source {
+    /// What a script prints on the node.
+    Boot(Arc<Script>),
+    /// A CloudFormation intrinsic.
+    Deploy(Value),
+}
+
+impl PartialEq for Late {
+    fn eq(&self, other: &Late) -> bool {
+        self.digest == other.digest && self.is_secret == other.is_secret
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Encoding {
+    /// For a double-quoted string of JSON, YAML or TOML.
+    Json,
+    /// For bash's single quotes.
+    Shell,
+    /// For PowerShell's single quotes.
+    PowerShell,
+    /// Unchanged, but refused if it holds a newline.
+    Line,
+}
+
+impl Encoding {
+    pub fn apply(self, text: &str, out: &mut impl Write) -> std::fmt::Result {
+        let mut done = 0;
+        let needs_escape = |c: char| match self {
+            Encoding::Json => {
+                matches!(
+                    c,
+                    '"' | '\\' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+                ) || c.is_control()
+            }
+            Encoding::Shell => c == '\'',
+            Encoding::PowerShell => matches!(c, '\'' | '‘' | '’' | '‚' | '‛'),
+            Encoding::Line => false,
+        };
+        for (at, character) in text.char_indices().filter(|(_, c)| needs_escape(*c)) {
+            out.write_str(&text[done..at])?;
+            done = at + character.len_utf8();
+            match (self, character) {
+                (Encoding::Shell, _) => out.write_str(r"'\''"),
+                (Encoding::PowerShell, quote) => write!(out, "{quote}{quote}"),
+                (_, '\n') => out.write_str(r"\n"),
+                (_, '\t') => out.write_str(r"\t"),
+                (_, '\r') => out.write_str(r"\r"),
+                (_, '"' | '\\') => write!(out, "\\{character}"),
+                _ => write!(out, "\\u{:04x}", character as u32),
+            }?;
+        }
+        out.write_str(&text[done..])
+    }
+}
+
+impl Late {
+    /// `about` is the source as text. What is made from a secret is one.
+    pub fn text(source: Source, about: &Text, is_secret: bool, origin: Origin) -> Text {
+        let mut digest = Sha256::new_with_prefix([u8::from(matches!(source, Source::Boot(_)))]);
+        about.hash_into(&mut digest);
+        let depth = about.holes().map(|hole| hole.late.depth + 1).max().unwrap_or(0);
+        let late = Late {
+            source,
+            is_secret: is_secret || about.is_secret(),
+            origin,
+            digest: digest.finalize().into(),
+            depth,
+        };
+        let mut text = Text::default();
+        text.push_hole(Hole { late: Arc::new(late), encodings: EcoVec::new() });
+        text
+    }
+}
+
+impl Text {
+    pub fn with_capacity(bytes: usize) -> Text {
+        Text { known: EcoString::with_capacity(bytes), holes: EcoVec::new() }
+    }
+
+    pub fn known(&self) -> Option<&EcoString> {
+        self.holes.is_empty().then_some(&self.known)
+    }
+
+    /// The known pieces run together, without the holes.
+    pub fn known_part(&self) -> &str {
+        &self.known
+    }
+
+    pub fn into_known_part(self) -> EcoString {
+        self.known
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty() && self.holes.is_empty()
+    }
+
+    /// About how much memory it takes.
+    pub fn weight(&self) -> usize {
+        self.known.len() + self.holes.len() * 64
+    }
+
+    pub fn holes(&self) -> impl Iterator<Item = &Hole> {
+        self.holes.iter().map(|(_, hole)| hole)
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.holes().any(|hole| hole.late.is_secret)
+    }
+
+    /// In order; no known piece is empty.
+    pub fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
+        let mut done = 0;
+        let ends =
+            self.holes.iter().map(|(at, hole)| (*at, Some(hole))).chain([(self.known.len(), None)]);
+        ends.flat_map(move |(end, hole)| {
+            let known = &self.known[std::mem::replace(&mut done, end)..end];
+            (!known.is_empty())
+                .then_some(Piece::Known(known))
+                .into_iter()
+                .chain(hole.map(Piece::Late))
+        })
+    }
+
+    pub fn ends_with_newline(&self) -> bool {
+        self.known.ends_with('\n') && self.holes.last().is_none_or(|(at, _)| *at < self.known.len())
+    }
+
+    /// The first line, which has no hole, with its newline; and the rest.
+    pub fn split_first_line(&self) -> (&str, Text) {
+        let (line, rest) = self.known.split_at(self.known.find('\n').map_or(0, |at| at + 1));
+        let holes = self
+            .holes
+            .iter()
+            .map(|(at, hole)| (at.saturating_sub(line.len()), hole.clone()))
+            .collect();
+        (line, Text { known: rest.into(), holes })
+    }
+
+    pub fn push(&mut self, text: &str) {
+        self.known.push_str(text);
+    }
+
+    /// As `push`, but copies nothing if this is all the text so far.
+    pub fn push_shared(&mut self, text: &EcoString) {
+        if self.known.is_empty() && text.len() > self.known.capacity() {
+            self.known = text.clone();
+        } else {
+            self.push(text);
+        }
+    }
+
+    pub fn push_hole(&mut self, hole: Hole) {
+        self.holes.push((self.known.len(), hole));
+    }
+
+    pub fn append(&mut self, other: &Text) {
+        let shift = self.known.len();
+        self.holes.extend(other.holes.iter().map(|(at, hole)| (at + shift, hole.clone())));
+        self.push_shared(&other.known);
+    }
+
+    pub fn append_encoded(&mut self, other: &Text, encoding: Encoding) {
+        for piece in other.pieces() {
+            match piece {
+                Piece::Known(text) => _ = encoding.apply(text, &mut self.known),
+                Piece::Late(hole) => {
+                    let mut hole = hole.clone();
+                    hole.encodings.push(encoding);
+                    self.push_hole(hole);
+                }
+            }
+        }
+    }
+
+    pub fn append_quoted(&mut self, other: &Text, encoding: Encoding) {
+        let quote = if encoding == Encoding::Json { "\"" } else { "'" };
+        self.push(quote);
+        self.append_encoded(other, encoding);
+        self.push(quote);
+    }
+
+    /// The text with `stand_in` for each hole.
+    pub fn filled(&self, stand_in: &str) -> String {
+        self.pieces()
+            .map(|piece| if let Piece::Known(text) = piece { text } else { stand_in })
+            .collect()
+    }
+
+    /// The text for a person to read.
+    pub fn outline(&self) -> String {
+        self.filled("…")
+    }
+
+    pub fn hash_into(&self, digest: &mut Sha256) {
+        digest.update((self.known.len() as u64).to_le_bytes());
+        digest.update(self.known.as_bytes());
+        for (at, hole) in &self.holes {
+            digest.update((*at as u64).to_le_bytes());
+            digest.update(hole.late.digest);
+            hole.encodings.iter().for_each(|encoding| digest.update([*encoding as u8]));
+        }
+    }
+}
+
+impl<T: Into<EcoString>> From<T> for Text {
+    fn from(known: T) -> Text {
+        Text { known: known.into(), holes: EcoVec::new() }
+    }
+}
