@@ -366,8 +366,8 @@ mod tests {
     fn the_standard_library_is_sound() {
         let db = Database::new(crate::Disk);
         let mut reports = Reports::new(&db);
-        for module in nodecfg_stdlib::modules() {
-            let file = db.std_file(&format!("{module}.nodecfg")).unwrap();
+        for path in nodecfg_stdlib::sources() {
+            let file = db.std_file(path).unwrap();
             let of_file = scope(&db, file).diagnostics.iter().chain(&cycles(&db, file).diagnostics);
             let of_items = items(&db, file).iter().flat_map(|item| {
                 item_diagnostics(&db, *item).iter().chain(

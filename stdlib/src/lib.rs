@@ -1,17 +1,20 @@
 //! The standard library: `.nodecfg` modules, and the files that they read.
 
-macro_rules! files {
-    ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../", $path))),)*] };
-}
-
-const FILES: &[(&str, &str)] = files!["std/builtin.nodecfg", "std/cfn.nodecfg",];
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 
 /// The text of a file, by a path such as `std/cfn.nodecfg`.
 pub fn file(path: &str) -> Option<&'static str> {
     FILES.iter().find(|(name, _)| *name == path).map(|(_, text)| *text)
 }
 
-/// The names to import, such as `std/cfn`.
-pub fn modules() -> impl Iterator<Item = &'static str> {
-    FILES.iter().filter_map(|(path, _)| path.strip_suffix(".nodecfg"))
+/// The names to import, such as `std/cfn`. Files in folders below `std/` are their private parts.
+pub fn modules() -> impl Iterator<Item = &'static str> + Clone {
+    sources()
+        .filter(|path| path.matches('/').count() == 1)
+        .filter_map(|path| path.strip_suffix(".nodecfg"))
+}
+
+/// The paths of all `.nodecfg` files.
+pub fn sources() -> impl Iterator<Item = &'static str> + Clone {
+    FILES.iter().map(|(path, _)| *path).filter(|path| path.ends_with(".nodecfg"))
 }

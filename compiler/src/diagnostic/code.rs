@@ -16,8 +16,10 @@ macro_rules! codes {
 }
 
 codes! {
+    Ansible "ansible",
     BoundaryClash "boundary-clash",
     CloudConfig "cloud-config",
+    CloudFormation "cloudformation",
     Cycle "cycle",
     DroppedStep "dropped-step",
     DuplicateName "duplicate-name",
@@ -45,6 +47,7 @@ codes! {
     PartOrder "part-order",
     PartialOutput "partial-output",
     PathConflict "path-conflict",
+    RunsBeforeJoin "runs-before-join",
     ShellSyntax "shell-syntax",
     ShellVariable "shell-variable",
     Syntax "syntax",
@@ -55,6 +58,7 @@ codes! {
     UnknownField "unknown-field",
     UnknownName "unknown-name",
     UnknownPath "unknown-path",
+    UnknownResource "unknown-resource",
     UnreachableArm "unreachable-arm",
     UnsafeHole "unsafe-hole",
     UnusedName "unused-name",

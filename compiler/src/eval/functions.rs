@@ -11,7 +11,7 @@ use super::quoting::whole_script;
 use super::{Eval, Evaluator, Halt};
 use crate::check::{ScriptLiteral, script_file};
 use crate::diagnostic::{Code, Diagnostic, Origin};
-use crate::formats::{self, Format};
+use crate::formats::{self, Format, Input, yaml};
 use crate::parse::{decode, readable_text, unreadable};
 use crate::value::{Kind, Late, Source, Text, Value};
 
@@ -34,7 +34,7 @@ impl Evaluator<'_> {
                 self.reserve(extent.items, extent.bytes + extent.items * extent.depth, site)?;
                 let text = match name {
                     "json" => Ok(formats::json::write(data)),
-                    "yaml" => Ok(formats::yaml::write(data)),
+                    "yaml" => Ok(yaml::write(data)),
                     "toml" => formats::toml::write(data),
                     _ => formats::ini::write(data),
                 };
@@ -42,6 +42,14 @@ impl Evaluator<'_> {
             }
             ("from_json", [text]) => return self.parse(Format::Json, text),
             ("from_yaml", [text]) => return self.parse(Format::Yaml, text),
+            ("_read_yaml", [text]) => {
+                let input = Input {
+                    text: &crate::parse::clean(text.str()),
+                    origin: text.origin,
+                    format: Format::Yaml,
+                };
+                return self.or_fail(yaml::read(input, yaml::Reading::Version1_1));
+            }
             ("from_toml", [text]) => return self.parse(Format::Toml, text),
             ("_list_get" | "_map_get", [collection, key]) => {
                 return Ok(collection.lookup(key).cloned().unwrap_or(Kind::Null.at(site)));

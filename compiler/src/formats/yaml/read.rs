@@ -15,9 +15,7 @@ use crate::value::{Entries, Kind, Value};
 pub(crate) enum Reading {
     /// YAML 1.2, without tags.
     Data,
-    /// The text is only being checked, and its own reader knows its tags.
-    AnyTags,
-    /// As cloud-init reads it: `yes` and `off` are Bools.
+    /// As cloud-init and Ansible read it: `yes` and `off` are Bools, and tags are their affair.
     Version1_1,
 }
 
@@ -134,7 +132,7 @@ impl<'a> Reader<'a> {
 
     fn tagged(&self, value: Value, tag: Option<&Tag>, offset: usize) -> Result<Value, Diagnostic> {
         match (tag.filter(|tag| !tag.is_yaml_core_schema()), self.reading) {
-            (None, _) | (_, Reading::AnyTags) => Ok(value),
+            (None, _) | (_, Reading::Version1_1) => Ok(value),
             (Some(tag), _) => Err(self.input.error(
                 offset,
                 &format!("the tag `!{}` has no meaning as data", tag.suffix),
