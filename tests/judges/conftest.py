@@ -1,12 +1,13 @@
 """The fixtures of every judge."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Node, Project  # noqa: E402
+from harness import Node, Project, Run, shellcheck  # noqa: E402
 
 
 @pytest.fixture
@@ -17,3 +18,16 @@ def project(tmp_path: Path) -> Project:
 @pytest.fixture
 def node(tmp_path: Path) -> Node:
     return Node(tmp_path / "node")
+
+
+@pytest.fixture
+def boot(project: Project, node: Node) -> Callable[..., Run]:
+    """Builds a role named `r` from its steps, has shellcheck read the script, and boots `node` with it."""
+
+    def boot(steps: str, declarations: str = "", status: int | None = 0) -> Run:
+        script = project.script(steps, declarations)
+        assert script.read_bytes().isascii()
+        shellcheck(script)
+        return node.boot(script, status)
+
+    return boot

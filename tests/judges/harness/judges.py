@@ -31,7 +31,7 @@ def program(name: str) -> str:
     return shutil.which(name) or unavailable(f"{name} is not on PATH")
 
 
-def shellcheck(*scripts: Path) -> None:
-    """Asserts that shellcheck has nothing to say, not even of style."""
-    done = subprocess.run([program("shellcheck"), "--norc", *scripts], capture_output=True, text=True)
+def shellcheck(*scripts: Path, severity: str = "style") -> None:
+    """Asserts that shellcheck has nothing to say."""
+    done = subprocess.run([program("shellcheck"), "--norc", "-S", severity, *scripts], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

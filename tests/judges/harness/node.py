@@ -124,6 +124,11 @@ class Node:
         assert status in (None, done.returncode), f"exit status {done.returncode}\n{output[-4000:]}"
         return Run(done.returncode, output)
 
+    def interrupt(self, command: str, when: str, status: int | None = 143) -> Run:
+        """Starts a program, and sends it SIGTERM once the file `when` exists."""
+        wait = f"until [[ -e {when} ]] || ! kill -0 $!; do sleep 0.02; done"
+        return self.run(f"set -o pipefail; ({command} & {wait}; kill $!; wait $!) 2>&1 | cat", status)
+
     def install(self, script: str | bytes | Path) -> str:
         """Puts a startup script on the node without running it, and gives its path there."""
         self.write("/var/startup-script", script, 0o700)
