@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# NAME KEY-URL APT-LINE DNF-URL: adds the source that suits this system, if there is one.
+if type -P apt-get >/dev/null; then
+  [[ $3 ]] || exit 0
+  path=/etc/apt/sources.list.d/$1.list key=/etc/apt/keyrings/$1
+  if grep -Fqsx "# $2" "$path" && found=$(compgen -G "$key.asc" || compgen -G "$key.gpg"); then
+    key=$found
+  else
+    curl -gfsSL --retry 5 -o .std/key "$2"
+    rm -f "$key".{asc,gpg}
+    # apt tells an armoured key from a binary one by the file's name.
+    grep -q 'BEGIN PGP' .std/key && key+=.asc || key+=.gpg
+    install -Dm 644 .std/key "$key"
+  fi
+  line=${3#deb }
+  [[ $line == \[* ]] && line=" ${line#?}" || line="] $line"
+  content="# $2"$'\n'"deb [signed-by=$key$line"
+else
+  [[ $4 ]] || exit 0
+  path=/etc/yum.repos.d/$1.repo
+  printf -v content '[%s]\nname=%s\nbaseurl=%s\ngpgcheck=1\ngpgkey=%s' "$1" "$1" "$4" "$2"
+fi
+[[ -e $path && $(<"$path") == "$content" ]] || echo "$content" >"$path"
