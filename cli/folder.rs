@@ -1,12 +1,12 @@
 //! The output folder. A manifest lists what nodecfg wrote there, and nothing else is ever touched.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, OpenOptions};
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Component, Path};
 
 use anyhow::{Context, Result, bail, ensure};
-use nodecfg_compiler::{Output, Role};
+use nodecfg_compiler::{Build, Output};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +16,14 @@ const MANIFEST_VERSION: u32 = 1;
 #[derive(Serialize, Deserialize, Default, PartialEq)]
 pub struct Manifest {
     version: u32,
-    /// As `role/output`.
+    /// Paths below the folder.
     pub files: BTreeSet<String>,
+    #[serde(default)]
+    pub uploads: Uploads,
 }
+
+/// For each staged file, the URLs that nodes fetch it from.
+type Uploads = BTreeMap<String, Vec<String>>;
 
 impl Manifest {
     pub fn read(folder: &Path) -> Result<Manifest> {
@@ -48,8 +53,9 @@ impl Manifest {
         Ok(manifest)
     }
 
-    fn write(folder: &Path, files: &BTreeSet<String>) -> Result<()> {
-        let manifest = serde_json::json!({ "version": MANIFEST_VERSION, "files": files });
+    fn write(folder: &Path, files: &BTreeSet<String>, uploads: &Uploads) -> Result<()> {
+        let manifest =
+            serde_json::json!({ "version": MANIFEST_VERSION, "files": files, "uploads": uploads });
         replace(&folder.join(MANIFEST), format!("{manifest:#}\n").as_bytes(), false)
     }
 }
@@ -59,6 +65,8 @@ pub struct Changes<'a> {
     folder: &'a Path,
     known: BTreeSet<String>,
     wanted: BTreeSet<String>,
+    uploads: Uploads,
+    has_new_uploads: bool,
     writes: Vec<(String, &'a Output, Found)>,
     stale: Vec<String>,
 }
@@ -84,29 +92,34 @@ fn each<T: Sync, R: Send>(
 
 impl<'a> Changes<'a> {
     /// With `is_partial`, the files of other roles are left alone.
-    pub fn find(folder: &'a Path, roles: &[Role<'a>], is_partial: bool) -> Result<Changes<'a>> {
-        let known = Manifest::read(folder)?.files;
-        let outputs: Vec<(String, &Output)> = roles
-            .iter()
-            .flat_map(|role| {
-                role.outputs.iter().map(|output| (format!("{}/{}", role.name, output.name), output))
-            })
-            .collect();
+    pub fn find(folder: &'a Path, build: &'a Build, is_partial: bool) -> Result<Changes<'a>> {
+        let Manifest { files: known, uploads: known_uploads, .. } = Manifest::read(folder)?;
+        let outputs: Vec<(String, &Output)> = build.outputs().collect();
         let is_new = !folder.exists();
         let found = each(&outputs, |(name, output)| {
             if is_new { Ok(Found::Nothing) } else { compare(&folder.join(name), output) }
         })?;
         let is_built =
-            |name: &str| roles.iter().any(|role| name.split('/').next() == Some(role.name));
+            |name: &str| build.roles.iter().any(|role| name.split('/').next() == Some(role.name));
         let kept = known.iter().filter(|name| is_partial && !is_built(name));
         let wanted: BTreeSet<String> =
             outputs.iter().map(|(name, _)| name).chain(kept).cloned().collect();
+        let staged = outputs
+            .iter()
+            .filter(|(_, output)| !output.destinations.is_empty())
+            .map(|(name, output)| (name.clone(), output.destinations.clone()));
+        let kept_uploads =
+            known_uploads.clone().into_iter().filter(|(name, _)| is_partial && !is_built(name));
+        let uploads: Uploads = staged.chain(kept_uploads).collect();
+        let has_new_uploads = uploads != known_uploads;
         let stale = known.difference(&wanted).cloned().collect();
         let writes = outputs.into_iter().zip(found).filter(|(_, found)| *found != Found::Same);
         Ok(Changes {
             folder,
             known,
             wanted,
+            uploads,
+            has_new_uploads,
             writes: writes.map(|((name, output), found)| (name, output, found)).collect(),
             stale,
         })
@@ -142,8 +155,12 @@ impl<'a> Changes<'a> {
         fs::create_dir_all(self.folder)
             .with_context(|| format!("cannot make {}", self.folder.display()))?;
         // Listed before they are written, so that an interrupted build leaves no strangers.
-        if !self.wanted.is_subset(&self.known) {
-            Manifest::write(self.folder, &self.known.union(&self.wanted).cloned().collect())?;
+        if !self.wanted.is_subset(&self.known) || self.has_new_uploads {
+            Manifest::write(
+                self.folder,
+                &self.known.union(&self.wanted).cloned().collect(),
+                &self.uploads,
+            )?;
         }
         self.stale.iter().try_for_each(|name| self.remove(name))?;
         each(&self.writes, |(name, output, found)| match (self.folder.join(name), found) {
@@ -152,7 +169,11 @@ impl<'a> Changes<'a> {
             }
             (path, _) => replace(&path, output.bytes(), output.is_executable),
         })?;
-        if self.stale.is_empty() { Ok(()) } else { Manifest::write(self.folder, &self.wanted) }
+        if self.stale.is_empty() {
+            Ok(())
+        } else {
+            Manifest::write(self.folder, &self.wanted, &self.uploads)
+        }
     }
 
     fn remove(&self, name: &str) -> Result<()> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, value_parser};
-use nodecfg_compiler::{Build, Database, Disk, Parameter, Request, Role, normalized};
+use nodecfg_compiler::{Build, Database, Disk, Parameter, Request, normalized};
 
 use crate::diagnostics;
 
@@ -134,14 +134,16 @@ pub struct OneRole {
 }
 
 impl OneRole {
-    pub fn build<'db>(&self, db: &'db Database) -> Result<Role<'db>> {
-        let mut roles = build(db, std::slice::from_ref(&self.file), self.role.as_slice())?.roles;
-        if roles.len() > 1 {
-            bail!(
+    /// A build with exactly one role.
+    pub fn build<'db>(&self, db: &'db Database) -> Result<Build<'db>> {
+        let build = build(db, std::slice::from_ref(&self.file), self.role.as_slice())?;
+        match build.roles.len() {
+            0 => bail!("{} has no role", self.file.display()),
+            1 => Ok(build),
+            _ => bail!(
                 "choose a role with --role: {}",
-                nodecfg_compiler::choices("", roles.iter().map(|role| role.name))
-            );
+                nodecfg_compiler::choices("", build.roles.iter().map(|role| role.name))
+            ),
         }
-        roles.pop().with_context(|| format!("{} has no role", self.file.display()))
     }
 }

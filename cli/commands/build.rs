@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use base64::prelude::*;
-use nodecfg_compiler::{Database, Role, thousands};
+use nodecfg_compiler::{Build as Built, Database, thousands};
 
 use crate::diagnostics::plural;
 use crate::folder::Changes;
@@ -41,11 +41,11 @@ impl Build {
     }
 
     fn once(&self, db: &Database) -> Result<()> {
-        let roles = inputs::build(db, &self.paths, &self.roles)?.roles;
+        let build = inputs::build(db, &self.paths, &self.roles)?;
         if self.json {
-            return print_json(&roles);
+            return print_json(&build);
         }
-        let changes = Changes::find(&self.out, &roles, !self.roles.is_empty())?;
+        let changes = Changes::find(&self.out, &build, !self.roles.is_empty())?;
         let mut out = BufWriter::new(std::io::stdout().lock());
         if self.check {
             let differences: Vec<_> = changes.differences().collect();
@@ -59,29 +59,24 @@ impl Build {
             return Ok(());
         }
         changes.apply()?;
-        if roles.is_empty() {
+        if build.roles.is_empty() {
             eprintln!("there is no role to build");
         }
-        self.print_sizes(&roles, &mut out)
+        self.print_sizes(&build, &mut out)
     }
 
-    fn print_sizes(&self, roles: &[Role], out: &mut impl Write) -> Result<()> {
-        let outputs =
-            || roles.iter().flat_map(|role| role.outputs.iter().map(|output| (role.name, output)));
-        let width = outputs()
-            .map(|(role, output)| role.len() + output.name.len())
+    fn print_sizes(&self, build: &Built, out: &mut impl Write) -> Result<()> {
+        let outputs: Vec<_> = build.outputs().collect();
+        let width = outputs
+            .iter()
+            .map(|(name, _)| name.len())
+            .filter(|width| *width < 48)
             .max()
-            .unwrap_or(0)
-            .min(48);
+            .unwrap_or(0);
         let folder = self.out.join("").display().to_string();
-        for (role, output) in outputs() {
-            let (size, width) = (output.bytes().len(), width.saturating_sub(role.len()));
-            write!(
-                out,
-                "{folder}{role}/{:width$} {:>8} bytes",
-                output.name.as_str(),
-                thousands(size)
-            )?;
+        for (name, output) in outputs {
+            let size = output.bytes().len();
+            write!(out, "{folder}{name:width$} {:>8} bytes", thousands(size))?;
             match output.limit {
                 Some(limit) => writeln!(
                     out,
@@ -96,17 +91,14 @@ impl Build {
     }
 }
 
-fn print_json(roles: &[Role]) -> Result<()> {
+fn print_json(build: &Built) -> Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
     let mut separator = "";
     out.write_all(b"{")?;
-    for (role, output) in
-        roles.iter().flat_map(|role| role.outputs.iter().map(|output| (role.name, output)))
-    {
+    for (name, output) in build.outputs() {
         write!(out, "{}\n  ", std::mem::replace(&mut separator, ","))?;
         let suffix = if output.as_text().is_some() { "" } else { ".base64" };
-        serde_json::to_writer(&mut out, &format!("{role}/{}{suffix}", output.name))
-            .map_err(std::io::Error::from)?;
+        serde_json::to_writer(&mut out, &(name + suffix)).map_err(std::io::Error::from)?;
         out.write_all(b": ")?;
         let encoded =
             if suffix.is_empty() { String::new() } else { BASE64_STANDARD.encode(output.bytes()) };

@@ -2,7 +2,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 use base64::prelude::*;
-use nodecfg_compiler::{Output, Role, choices};
+use nodecfg_compiler::{Build, Output, choices};
 
 use crate::inputs::OneRole;
 
@@ -25,7 +25,8 @@ pub struct Render {
 impl Render {
     pub fn run(self) -> Result<()> {
         let db = self.role.parameters.database();
-        let bytes = output(&self.role.build(&db)?, self.output.as_deref())?.bytes();
+        let build = self.role.build(&db)?;
+        let bytes = output(&build, self.output.as_deref())?.bytes();
         let mut out = std::io::stdout().lock();
         if self.base64 {
             writeln!(out, "{}", BASE64_STANDARD.encode(bytes))?
@@ -36,16 +37,16 @@ impl Render {
     }
 }
 
-/// The role's output of that name, or its first.
-pub fn output<'db>(role: &Role<'db>, name: Option<&str>) -> Result<&'db Output> {
-    role.outputs.iter().find(|output| name.is_none_or(|name| output.name == name)).with_context(
-        || {
+/// The output of that name, or the first, of a build with one role.
+pub fn output<'a>(build: &'a Build, name: Option<&str>) -> Result<&'a Output> {
+    let outputs = || build.roles.iter().flat_map(|role| role.outputs).chain(&build.shared);
+    outputs()
+        .find(|output| name.map_or(output.destinations.is_empty(), |name| output.name == name))
+        .with_context(|| {
             let name = name.unwrap_or("");
             format!(
-                "the role `{}` has no output `{name}`; {}",
-                role.name,
-                choices(name, role.outputs.iter().map(|output| output.name.as_str()))
+                "the role has no output `{name}`; {}",
+                choices(name, outputs().map(|output| output.name.as_str()))
             )
-        },
-    )
+        })
 }

@@ -13,11 +13,13 @@ use crate::check::checked;
 use crate::db::{Database, Db, SourceFile};
 use crate::diagnostic::words::{closest, listed};
 use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::emit::cloudformation::{Contribution, merge};
 use crate::emit::{Output, emit};
 use crate::eval::{
     self, Faults, Given, MAX_ROLES, RoleDeclaration, constant, declared_roles, given,
 };
 use crate::parse::{ItemId, items, parsed, readable_text};
+use crate::plan::Plan;
 use crate::report::{Report, Reports};
 use crate::resolve::{cycles, imported_files, imports, scope, unused_items};
 use crate::validate::{Findings, validate};
@@ -37,6 +39,8 @@ pub struct Build<'db> {
     /// Mistakes in the request itself, such as the name of a role that does not exist.
     pub complaints: Vec<String>,
     pub roles: Vec<Role<'db>>,
+    /// Outputs that belong to no one role: CloudFormation templates.
+    pub shared: Vec<Output>,
 }
 
 pub struct Role<'db> {
@@ -48,6 +52,14 @@ pub struct Role<'db> {
 }
 
 impl Build<'_> {
+    /// Every output, with its path in the output folder.
+    pub fn outputs(&self) -> impl Iterator<Item = (String, &Output)> {
+        let of_roles = self.roles.iter().flat_map(|role| {
+            role.outputs.iter().map(|output| ([role.name, "/", &output.name].concat(), output))
+        });
+        of_roles.chain(self.shared.iter().map(|output| (output.name.to_string(), output)))
+    }
+
     pub fn has_errors(&self) -> bool {
         !self.complaints.is_empty()
             || self.reports.iter().any(|report| report.severity == crate::Severity::Error)
@@ -70,18 +82,37 @@ impl RoleId {
 }
 
 /// Plans are not kept: outputs are all that most commands need.
+#[derive(Default)]
+pub(crate) struct Built {
+    outputs: Vec<Output>,
+    /// The templates that the role is for, even if it has errors.
+    templates: Vec<SourceFile>,
+    pub contributions: Vec<Contribution>,
+    faults: Faults,
+}
+
 #[salsa::tracked(no_eq)]
-fn built_role(db: &dyn Db, role: RoleId) -> (Vec<Output>, Faults) {
-    let Some(declaration) = role.declaration(db) else { return Default::default() };
-    let (mut plan, mut faults) = eval::plan(db, role.item(db), declaration);
+pub(crate) fn built_role(db: &dyn Db, role: RoleId) -> Built {
+    let Some((plan, mut faults)) = validated_plan(db, role) else { return Built::default() };
     let mut findings = Findings { db, diagnostics: std::mem::take(&mut faults.diagnostics) };
-    validate(&mut plan, !faults.is_incomplete, &mut findings);
-    let outputs = if faults.is_incomplete || findings.has_errors() {
-        Vec::new()
+    let (outputs, contributions) = if faults.is_incomplete || findings.has_errors() {
+        Default::default()
     } else {
         emit(&plan, &mut findings)
     };
-    (outputs, Faults { diagnostics: findings.diagnostics, ..faults })
+    Built {
+        outputs,
+        templates: plan.templates().collect(),
+        contributions,
+        faults: Faults { diagnostics: findings.diagnostics, ..faults },
+    }
+}
+
+pub(crate) fn validated_plan(db: &dyn Db, role: RoleId) -> Option<(Plan, Faults)> {
+    let (mut plan, faults) = eval::plan(db, role.item(db), role.declaration(db)?);
+    let mut findings = Findings { db, diagnostics: faults.diagnostics };
+    validate(&mut plan, !faults.is_incomplete, &mut findings);
+    Some((plan, Faults { diagnostics: findings.diagnostics, ..faults }))
 }
 
 /// What is wrong with an item, short of running it.
@@ -143,12 +174,11 @@ pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {
     run.check_files(&files, &roots);
     run.check_parameters(&all_items);
     let roots: FxHashSet<SourceFile> = roots.into_iter().collect();
-    let mut roles = run.declare(&all_items, &roots);
-    if let Some(wanted) = &request.roles {
-        run.select(&mut roles, wanted);
-    }
-    let roles = run.build_roles(&roles);
-    run.finish(roles, request.needs_parameters)
+    let declared = run.declare(&all_items, &roots);
+    let chosen = request.roles.as_ref().map(|wanted| run.select(&declared, wanted));
+    let roles = run.build_roles(chosen.as_ref().unwrap_or(&declared));
+    let shared = run.templates(&roles, &declared);
+    run.finish(roles, shared, request.needs_parameters)
 }
 
 struct Run<'db> {
@@ -264,7 +294,11 @@ impl<'db> Run<'db> {
                             Code::DuplicateName,
                             role.origin,
                             message,
-                            "rename one: names become folders, so case does not tell them apart",
+                            if first == role.origin {
+                                "put the loop's variable in the name, as in `role \"worker-#{zone}\"`"
+                            } else {
+                                "rename one: names become folders, so case does not tell them apart"
+                            },
                         );
                         self.reports.add(&error.also(first, "the first"), None);
                     }
@@ -274,7 +308,7 @@ impl<'db> Run<'db> {
         roles
     }
 
-    fn select(&mut self, roles: &mut Vec<Declared<'db>>, wanted: &[String]) {
+    fn select(&mut self, roles: &[Declared<'db>], wanted: &[String]) -> Vec<Declared<'db>> {
         let names = || roles.iter().map(|(_, role)| role.name.as_str());
         let unknown: Vec<&String> =
             wanted.iter().filter(|name| !names().any(|known| known == *name)).collect();
@@ -287,23 +321,24 @@ impl<'db> Run<'db> {
                     .map(|name| format!("there is no role `{name}`; {}", choices(name, names()))),
             );
         }
-        roles.retain(|(_, role)| wanted.iter().any(|name| *name == role.name));
+        roles
+            .iter()
+            .copied()
+            .filter(|(_, role)| wanted.iter().any(|name| *name == role.name))
+            .collect()
     }
 
     fn build_roles(&mut self, roles: &[Declared<'db>]) -> Vec<Role<'db>> {
-        let is_runaway = |faults: &Faults| {
-            faults.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Limit)
-        };
         // A runaway takes seconds, and the other roles may well share it.
         let has_run_away = AtomicBool::new(false);
         prepare(self.db, roles, |db, (id, _)| {
-            if !has_run_away.load(Ordering::Relaxed) && is_runaway(&built_role(db, *id).1) {
+            if !has_run_away.load(Ordering::Relaxed) && is_runaway(&built_role(db, *id).faults) {
                 has_run_away.store(true, Ordering::Relaxed);
             }
         });
         let mut built = Vec::with_capacity(roles.len());
         for &(id, role) in roles {
-            let (outputs, faults) = built_role(self.db, id);
+            let Built { outputs, faults, .. } = built_role(self.db, id);
             self.record(faults, Some(&role.name), role.origin);
             self.missing.extend(&faults.missing);
             built.push(Role { name: &role.name, origin: role.origin, outputs, id });
@@ -314,7 +349,39 @@ impl<'db> Run<'db> {
         built
     }
 
-    fn finish(mut self, roles: Vec<Role<'db>>, needs_parameters: bool) -> Build<'db> {
+    /// A template takes in every role that names it, chosen or not, or it would lose their user data.
+    fn templates(&mut self, chosen: &[Role<'db>], declared: &[Declared<'db>]) -> Vec<Output> {
+        let db = self.db;
+        let files: indexmap::IndexSet<SourceFile> =
+            chosen.iter().flat_map(|role| &built_role(db, role.id).templates).copied().collect();
+        if files.is_empty() || chosen.iter().any(|role| is_runaway(&built_role(db, role.id).faults))
+        {
+            return Vec::new();
+        }
+        let is_for_one = |(id, _): &Declared| {
+            built_role(db, *id).templates.iter().any(|file| files.contains(file))
+        };
+        let members: Vec<Declared> = declared.iter().copied().filter(is_for_one).collect();
+        let members: Vec<&Built> =
+            self.build_roles(&members).iter().map(|role| built_role(db, role.id)).collect();
+        // What a failed role would have added is missing, and other errors would follow from that.
+        if members.iter().any(|built| built.contributions.len() < built.templates.len()) {
+            return Vec::new();
+        }
+        let contributions: Vec<&Contribution> =
+            members.iter().flat_map(|built| &built.contributions).collect();
+        let (outputs, diagnostics) =
+            merge(db, &contributions, declared.iter().map(|(_, role)| role.name.as_str()));
+        diagnostics.iter().for_each(|diagnostic| self.reports.add(diagnostic, None));
+        outputs
+    }
+
+    fn finish(
+        mut self,
+        roles: Vec<Role<'db>>,
+        shared: Vec<Output>,
+        needs_parameters: bool,
+    ) -> Build<'db> {
         let mut seen = FxHashSet::default();
         for parameter in
             self.missing.iter().filter(|parameter| needs_parameters && seen.insert(**parameter))
@@ -333,8 +400,12 @@ impl<'db> Run<'db> {
                 None,
             );
         }
-        Build { reports: self.reports.finish(), complaints: self.complaints, roles }
+        Build { reports: self.reports.finish(), complaints: self.complaints, roles, shared }
     }
+}
+
+fn is_runaway(faults: &Faults) -> bool {
+    faults.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Limit)
 }
 
 pub(crate) fn missing_parameter(db: &dyn Db, parameter: ItemId) -> Diagnostic {

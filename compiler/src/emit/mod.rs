@@ -1,63 +1,113 @@
 //! Plans to outputs.
 
 mod bash;
+pub(crate) mod cloudformation;
 mod mime;
 mod output;
+mod powershell;
 mod quote;
 mod runtime;
 mod size;
 mod targets;
+mod user_data;
 
+use std::sync::Arc;
+
+use cloudformation::Contribution;
 pub use output::Output;
 use rustc_hash::FxHashMap;
 use targets::Emitter;
 
 use crate::diagnostic::words::excerpt;
-use crate::diagnostic::{Code, Diagnostic, Trace};
+use crate::diagnostic::{Code, Diagnostic, Origin, Trace};
 use crate::plan::{
     Action, Packing, Plan, STARTUP_SCRIPT_LIMIT, Step, Target, TargetKind, USER_DATA_LIMIT,
+    UserDataFormat,
 };
 use crate::validate::Findings;
+use crate::value::Late;
 
-/// The outputs of a complete and valid plan.
-pub(crate) fn emit(plan: &Plan, findings: &mut Findings) -> Vec<Output> {
-    let mut emitter = Emitter::new(plan, findings.db);
+/// A use of a deploy-time value.
+#[derive(Clone)]
+struct Deployed {
+    late: Arc<Late>,
+    /// Where the text that holds it was written.
+    holder: Origin,
+    trace: Trace,
+    /// CloudFormation puts it in as it is, not as base64.
+    is_pasted: bool,
+}
+
+/// The outputs of a complete and valid plan, and what it adds to templates.
+pub(crate) fn emit(plan: &Plan, findings: &mut Findings) -> (Vec<Output>, Vec<Contribution>) {
+    cloudformation::check_has_template(plan, findings);
     if plan.targets.is_empty() {
-        return default_outputs(&mut emitter, findings);
+        return (default_outputs(plan, findings), Vec::new());
     }
-    check_carried(plan, findings);
-    let mut outputs = Vec::new();
+    check_carried(plan, &plan.targets, findings);
+    let mut emitter = Emitter::new(plan, findings.db);
+    let mut outputs: Vec<Output> = Vec::new();
     let mut names = Names::default();
     for target in &plan.targets {
-        match emitter.target(target) {
-            Ok(made) => outputs.extend(
-                made.into_iter().filter(|output| names.claim(&output.name, target, findings)),
-            ),
-            Err(errors) => findings.diagnostics.extend(errors),
+        for output in emitter
+            .target(target)
+            .map_err(|errors| findings.diagnostics.extend(errors))
+            .unwrap_or_default()
+        {
+            // Targets that stage the same steps share their objects.
+            let mut objects = outputs.iter_mut().filter(|known| !known.destinations.is_empty());
+            match (!output.destinations.is_empty())
+                .then(|| objects.find(|known| known.name == output.name))
+                .flatten()
+            {
+                Some(twin) => {
+                    twin.destinations = twin
+                        .destinations
+                        .iter()
+                        .cloned()
+                        .chain(output.destinations)
+                        .collect::<indexmap::IndexSet<_>>()
+                        .into_iter()
+                        .collect()
+                }
+                None if names.claim(&output.name, target, findings) => outputs.push(output),
+                None => {}
+            }
         }
     }
-    outputs
+    findings.diagnostics.append(&mut emitter.doubts);
+    (outputs, emitter.contributions)
 }
 
 /// Each default target that can be built whole.
-fn default_outputs(emitter: &mut Emitter, findings: &mut Findings) -> Vec<Output> {
-    let plan = emitter.plan;
+fn default_outputs(plan: &Plan, findings: &mut Findings) -> Vec<Output> {
     let packing = |limit| Packing { limit, ..Packing::default() };
-    let mut kinds = vec![
-        TargetKind::StartupScript(packing(STARTUP_SCRIPT_LIMIT)),
-        TargetKind::UserData(packing(USER_DATA_LIMIT)),
-    ];
-    let groups: indexmap::IndexSet<_> =
-        plan.exports.iter().map(|export| export.group.clone()).collect();
-    kinds.extend(groups.into_iter().map(TargetKind::Exports));
+    let script = (!plan.platform.is_chosen)
+        .then(|| TargetKind::StartupScript(packing(STARTUP_SCRIPT_LIMIT)));
+    let groups: indexmap::IndexSet<_> = plan
+        .exports
+        .iter()
+        .filter(|_| !plan.platform.is_chosen)
+        .map(|export| export.group.clone())
+        .collect();
+    let kinds = script
+        .into_iter()
+        .chain([TargetKind::UserData(packing(USER_DATA_LIMIT))])
+        .chain(groups.into_iter().map(TargetKind::Exports));
+    let targets: Vec<Target> =
+        kinds.map(|kind| Target { kind, origin: plan.origin, trace: Trace::default() }).collect();
+    if plan.platform.is_chosen {
+        check_carried(plan, &targets, findings);
+    }
+    let mut emitter = Emitter::new(plan, findings.db);
     let (mut outputs, mut failures, mut is_carried) = (Vec::new(), Vec::new(), false);
-    for kind in kinds {
-        let target = Target { kind, origin: plan.origin, trace: Trace::default() };
-        let is_whole = plan.steps.iter().all(|step| carries(plan, &target, step));
+    for target in &targets {
         let is_export = matches!(target.kind, TargetKind::Exports(_));
-        match (is_whole || is_export).then(|| emitter.target(&target)) {
+        match (is_export || plan.steps.iter().all(|step| carries(plan, target, step)))
+            .then(|| emitter.target(target))
+        {
             Some(Ok(made)) => {
-                is_carried |= is_whole && !is_export;
+                is_carried |= !is_export;
                 outputs.extend(made);
             }
             Some(Err(errors)) if !is_export => failures.push(errors),
@@ -79,7 +129,8 @@ fn default_outputs(emitter: &mut Emitter, findings: &mut Findings) -> Vec<Output
 
 fn carries(plan: &Plan, target: &Target, step: &Step) -> bool {
     match &target.kind {
-        TargetKind::UserData(_) => true,
+        _ if plan.platform.format == UserDataFormat::Document && !matches!(step.action, Action::Document(_)) => false,
+        TargetKind::UserData(_) | TargetKind::Fragment(_) | TargetKind::Template { .. } => true,
         TargetKind::StartupScript(_) => step.is_scripted(),
         TargetKind::Artifact { .. } => false,
         TargetKind::Exports(group) => plan.exports.iter().filter(|export| export.group == *group).any(|export| {
@@ -89,18 +140,22 @@ fn carries(plan: &Plan, target: &Target, step: &Step) -> bool {
     }
 }
 
-fn check_carried(plan: &Plan, findings: &mut Findings) {
+fn check_carried(plan: &Plan, targets: &[Target], findings: &mut Findings) {
     let mut elsewhere = Vec::new();
     for step in &plan.steps {
-        if !plan.targets.iter().any(|target| carries(plan, target, step)) {
+        if !targets.iter().any(|target| carries(plan, target, step)) {
             let message = format!(
                 "no target carries the step `{}`, so it would never run",
                 excerpt(&step.name())
             );
-            let help = if step.is_scripted() {
+            let help = if plan.platform.format == UserDataFormat::Document
+                && !matches!(step.action, Action::Document(_))
+            {
+                "this platform has no shell and no cloud-init: use its settings, such as a bootstrap container"
+            } else if step.is_scripted() {
                 "add `target startup_script()` or `target user_data()`"
             } else {
-                "add `target user_data()`: only cloud-init can run it"
+                "add `target user_data()`: a startup script cannot carry it"
             };
             findings.add(step, Diagnostic::error(Code::DroppedStep, step.site(), message, help));
         } else if !step.is_scripted() {
@@ -109,7 +164,7 @@ fn check_carried(plan: &Plan, findings: &mut Findings) {
     }
     let Some(first) = elsewhere.first() else { return };
     for target in
-        plan.targets.iter().filter(|target| matches!(target.kind, TargetKind::StartupScript(_)))
+        targets.iter().filter(|target| matches!(target.kind, TargetKind::StartupScript(_)))
     {
         let others = if elsewhere.len() > 1 {
             format!(" and {} more", elsewhere.len() - 1)

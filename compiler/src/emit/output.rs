@@ -15,6 +15,8 @@ pub struct Output {
     pub is_executable: bool,
     /// The most bytes that its consumer takes.
     pub limit: Option<usize>,
+    /// For a staged object, the URLs that a loader fetches it from.
+    pub destinations: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -25,11 +27,23 @@ enum Body {
 
 impl Output {
     pub(super) fn text(name: &str, text: EcoString) -> Output {
-        Output { name: name.into(), body: Body::Text(text), is_executable: false, limit: None }
+        Output {
+            name: name.into(),
+            body: Body::Text(text),
+            is_executable: false,
+            limit: None,
+            destinations: Vec::new(),
+        }
     }
 
     pub(super) fn binary(name: &str, bytes: Arc<Vec<u8>>) -> Output {
-        Output { name: name.into(), body: Body::Bytes(bytes), is_executable: false, limit: None }
+        Output {
+            name: name.into(),
+            body: Body::Bytes(bytes),
+            is_executable: false,
+            limit: None,
+            destinations: Vec::new(),
+        }
     }
 
     /// `content` has no late value.

@@ -39,7 +39,7 @@ static HELPERS: LazyLock<Vec<Helper>> = LazyLock::new(|| {
 fn named_in(code: &str, helpers: &[Helper]) -> u64 {
     let lines = code.lines().filter(|line| !line.starts_with('#'));
     let words = lines
-        .flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && !"_.".contains(c)));
+        .flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && !"_./".contains(c)));
     let indexes = words
         .filter(|word| word.len() > 2)
         .filter_map(|word| helpers.iter().position(|helper| helper.name == word));
@@ -57,6 +57,10 @@ impl Helpers {
 
     pub fn include(&mut self, others: Helpers) {
         self.0 |= others.0;
+    }
+
+    pub fn without(self, others: Helpers) -> Helpers {
+        Helpers(self.0 & !others.0)
     }
 
     fn members(self) -> impl Iterator<Item = &'static Helper> {

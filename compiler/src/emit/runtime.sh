@@ -27,7 +27,7 @@ begin() {
   trap 'exit 143' TERM
 }
 
-# Shows output until the run ends, so that no background child holds the console.
+## Shows output until the run ends, so that no background child holds the console.
 relay() {
   while LC_ALL=C IFS= read -r line && [[ $line != "$run $$" ]]; do printf '%s\n' "$line" || :; done
   exec cat >>"$run.log" 2>&1 8<&-
@@ -53,7 +53,6 @@ finish() {
   exit "$status"
 }
 
-# step NAME COMMAND...
 step() {
   local started=$SECONDS
   title=$1
@@ -73,12 +72,18 @@ put() {
   path=$(realpath -m "$1")
   mkdir -p "${path%/*}/"
   new=$(mktemp "${path%/*}/.nodecfg.XXXXXX")
-  "${@:4}" >"$new" && chown "$3" "$new" && chmod "$2" "$new" && sync "$new" && exec mv -fTZ "$new" "$path"
-  rm "$new"
-  false
+  trap 'rm -f "$new"' EXIT
+  "${@:4}" >"$new"
+  chown "$3" "$new"
+  chmod "$2" "$new"
+  ## A file that is right already keeps its time, so that nothing which watches it stirs.
+  [[ -f $path && $(about "$path") == "$(about "$new")" ]] && return
+  sync "$new"
+  mv -fTZ "$new" "$path"
 }
 
-# run_bash SOURCE...
+about() { stat -c%a%u:%g "$1" && sha1sum <"$1"; }
+
 run_bash() {
   script=$run/$BASHPID
   "$@" >"$script"
@@ -101,9 +106,9 @@ make_link() {
   ln -sfnT -- "$2" "$1"
 }
 
-# put_block PATH FIRST-LINE LAST-LINE CONTENT
+# put_block PATH FIRST-LINE LAST-LINE CONTENT MODE-IF-NEW
 put_block() {
-  local LC_ALL=C access=(0644 root:) content=$4 old=/dev/null
+  local LC_ALL=C access=("$5" "$EUID") content=$4 old=/dev/null
   [[ -z $content || $content == *$'\n' ]] || content+=$'\n'
   [[ $'\n'$content != *$'\n'"$3"$'\n'* ]] || { log 'the content holds the last line of its block'; false; }
   [[ ! -e $1 ]] || old=$1 access=("$(stat -Lc %a "$1")" "$(stat -Lc %u:%g "$1")")
@@ -157,7 +162,7 @@ with_env() {
 # set_env NAME=VALUE...: for later steps, and from a boot for hooks too.
 set_env() {
   printf 'export %q\n' "$@" >>"$run/env"
-  [[ $run != */boot ]] || put "$state/environment" 0600 "$EUID" cat "$run/env"
+  [[ $run != */boot || ${NODECFG_STATUS-} ]] || put "$state/environment" 0600 "$EUID" cat "$run/env"
 }
 
 load_env() {
@@ -187,11 +192,11 @@ ignoring_failure() {
 
 # What a step's success is tied to: this machine, and what the given paths hold.
 fingerprint() {
-  local path
+  local root path
   shopt -s globstar dotglob nullglob
   cat /etc/machine-id /sys/class/dmi/id/product_uuid 2>/dev/null || :
-  for path; do
-    for path in "$path" "$path"/**; do
+  for root; do
+    for path in "$root" "$root"/**; do
       if [[ -f $path ]]; then sha256sum -- "$path"; elif [[ -e $path ]]; then echo "$path"; fi
     done
   done
@@ -281,4 +286,104 @@ program() {
   # shellcheck disable=SC2154
   declare -p deploy 2>/dev/null || :
   declare -f "$@" && echo "$1"
+}
+
+# resume_run VERSION: after a reboot that this script asked for, skips the steps up to it.
+resume_run() {
+  local asked version boot
+  resume=0 script_version=$1
+  if [[ -e $state/resume/at ]] && read -r asked version boot <"$state/resume/at" &&
+    [[ $version == "$1" ]] && is_done "reboot.$asked" >/dev/null; then
+    [[ $boot != "$(</proc/sys/kernel/random/boot_id)" ]] || ask_for_reboot
+    resume=$asked
+    cd /
+    rmdir "$run/work"
+    mv "$state/resume/"* "$run/"
+    cd "$run/work"
+  fi
+  rm -rf "$state/resume"
+}
+
+unless_resuming() { ((resume)) || step "$@"; }
+
+# reboot_once N
+reboot_once() {
+  local again=/var/lib/cloud/scripts/per-boot/nodecfg-${state##*/}
+  if ((resume)); then
+    ((resume != $1)) || resume=0
+    return 0
+  fi
+  title=reboot
+  if is_done "reboot.$1" >/dev/null; then return; fi
+  mark_done "reboot.$1"
+  mkdir -m 700 "$state/resume"
+  [[ ! -e $run/env ]] || cp "$run/env" "$state/resume/"
+  mv "$run/work" "$state/resume/"
+  echo "$1 $script_version $(</proc/sys/kernel/random/boot_id)" >"$state/resume/at"
+  ## cloud-init runs user data only once.
+  if [[ $0 == /var/lib/cloud/* ]]; then
+    (put "$again" 0700 root: printf '#!/bin/bash\nrm %q\nexec %q\n' "$again" "$0")
+  fi
+  ask_for_reboot
+}
+
+ask_for_reboot() {
+  title=reboot
+  log 'rebooting; the run goes on afterwards'
+  trap '' TERM
+  systemctl reboot || shutdown -r now
+  ending="rm -f $state/status.json"
+  exit 0
+}
+
+# fetch_objects GETTER BUCKET PREFIX SHA256...: fills the cache, and empties it of all else.
+fetch_objects() {
+  local hash try
+  mkdir -p "$state/stage"
+  chmod 700 "$state/stage"
+  cd "$state/stage"
+  for hash in *; do [[ " ${*:4} " == *" $hash "* ]] || rm -f "$hash"; done
+  for hash in "${@:4}"; do
+    try=0
+    until [[ -e $hash && $(sha256sum <"$hash") == "$hash  -" ]]; do
+      ((try < 7)) || { rm -f "$hash"; log "cannot fetch $2/$3$hash with its SHA-256"; return 1; }
+      ((try++ == 0)) || sleep $((2 ** (try - 1)))
+      "$1" "$2" "$3$hash" >"$hash" || :
+    done
+  done
+}
+
+from_metadata() { curl -fsS --noproxy '*' -m 10 "$@"; }
+
+# get_gs BUCKET NAME
+get_gs() {
+  local token host=${STORAGE_EMULATOR_HOST:-https://storage.googleapis.com}
+  token=$(from_metadata -H 'Metadata-Flavor: Google' \
+    "http://${GCE_METADATA_HOST:-metadata.google.internal}/computeMetadata/v1/instance/service-accounts/default/token") || :
+  [[ $token =~ \"access_token\"\ *:\ *\"([^\"]*) ]] && token="header=\"Authorization: Bearer ${BASH_REMATCH[1]}\"" || token=''
+  curl -fsSL --connect-timeout 20 -y 60 -K <(echo "$token") "${host%/}/$1/$2"
+}
+
+# get_s3 BUCKET NAME
+get_s3() {
+  local imds=${AWS_EC2_METADATA_SERVICE_ENDPOINT:-http://169.254.169.254} token region keys field key=() url
+  [[ $(curl --help all) == *aws-sigv4* ]] || { aws s3 cp --quiet "s3://$1/$2" -; return; }
+  imds=${imds%/}/latest
+  token=X-aws-ec2-metadata-token:\ $(from_metadata -X PUT -H 'X-aws-ec2-metadata-token-ttl-seconds: 60' "$imds/api/token") || return
+  region=$(from_metadata -K <(echo "header=\"$token\"") "$imds/meta-data/placement/region") || return
+  imds+=/meta-data/iam/security-credentials/
+  keys=$(from_metadata -K <(echo "header=\"$token\"") "$imds") || return
+  keys=$(from_metadata -K <(echo "header=\"$token\"") "$imds$keys") || return
+  for field in AccessKeyId SecretAccessKey Token; do
+    [[ $keys =~ \"$field\"\ *:\ *\"([^\"]*) ]] && key+=("${BASH_REMATCH[1]}") || return
+  done
+  url=amazonaws.com
+  [[ $region != cn-* ]] || url+=.cn
+  ## The bucket may be in another region than the node.
+  if [[ -z ${AWS_ENDPOINT_URL-} && $(curl -sI -m 20 "https://s3.$region.$url/$1") =~ x-amz-bucket-region:\ ([a-z0-9-]+) ]]; then
+    region=${BASH_REMATCH[1]}
+  fi
+  url=${AWS_ENDPOINT_URL:-https://s3.$region.$url}
+  curl -fsS --connect-timeout 20 -y 60 --aws-sigv4 "aws:amz:$region:s3" -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' \
+    -K <(printf 'user="%s:%s"\nheader="x-amz-security-token: %s"\n' "${key[@]}") "${url%/}/$1/$2"
 }

@@ -22,7 +22,15 @@ impl Evaluator<'_> {
         arguments: Vec<Value>,
         site: Origin,
     ) -> Eval<Value> {
-        if matches!(name, "startup_script" | "user_data" | "artifact" | "_exports") {
+        if matches!(
+            name,
+            "startup_script"
+                | "user_data"
+                | "artifact"
+                | "_exports"
+                | "_fragment"
+                | "_into_template"
+        ) {
             return Ok(Kind::Target(Arc::new((name.into(), arguments))).at(site));
         }
         let kind = match (name, &arguments[..]) {
@@ -83,6 +91,13 @@ impl Evaluator<'_> {
                 false,
                 site,
             )?,
+            ("_state_folder", []) => Kind::string(crate::plan::Plan::state_folder(&self.plan.name)),
+            ("_choices", [written, known]) => {
+                Kind::string(crate::choices(written.str(), known.items().iter().map(Value::str)))
+            }
+            ("_require_simple_toml", [data]) => {
+                self.or_fail(formats::toml::require_simple(data)).map(|()| Kind::Null)?
+            }
             ("_seconds", [duration]) => {
                 Kind::Int(super::steps::seconds(duration.str()).try_into().unwrap_or(i64::MAX))
             }
@@ -116,6 +131,7 @@ impl Evaluator<'_> {
                 let kind = Kind::string(self.or_fail(decode(db, file, asked))?);
                 return self.made(kind, site).map(|value| value.kind.at(start));
             }
+            ("_as_data", _) => return Ok(Kind::Path(file).at(asked)),
             ("embed", _) => Kind::Bytes(self.or_fail(
                 file.contents(db).clone().map_err(|cause| unreadable(db, file, &cause, asked)),
             )?),
@@ -243,7 +259,11 @@ impl Evaluator<'_> {
             code,
             users,
             message.str(),
-            "this is the program's own check: change the values that lead to it",
+            if code == Code::Warned {
+                "change the values that lead to it, or write `# allow: warned` above"
+            } else {
+                "this is the program's own check: change the values that lead to it"
+            },
         );
         if users == site { diagnostic } else { diagnostic.also(site, "the check") }
     }

@@ -1,14 +1,14 @@
 //! Lists of steps inside a role's: hooks, and branches that the node decides.
 
 use ecow::EcoString;
-use nodecfg_grammar::ast::{Expr, NodeId};
+use nodecfg_grammar::ast::{Callable, Declaration, Expr, NodeId};
 use rustc_hash::FxHashMap;
 
 use super::{Eval, Evaluator, Halt};
 use crate::diagnostic::{Code, Diagnostic, Origin, Trace};
-use crate::parse::ItemId;
-use crate::plan::{Action, Hook, Plan, Step};
-use crate::resolve::Meaning;
+use crate::parse::{ItemId, tree};
+use crate::plan::{Action, Carrier, Hook, Plan, Step};
+use crate::resolve::{Meaning, Namespace, scope};
 use crate::value::{Kind, Value};
 
 /// The list of steps that is being made.
@@ -18,6 +18,8 @@ pub(super) struct Body {
     /// The arguments and the call of each `once` runner that has run.
     pub once: FxHashMap<ItemId, (Vec<Value>, Trace)>,
     pub in_hook: bool,
+    /// The hook is a config set, which may hold hooks.
+    in_config_set: bool,
     pub in_branch: bool,
     nesting: usize,
     deferred: Vec<Deferred>,
@@ -36,6 +38,7 @@ pub(super) struct HookUse {
     name: EcoString,
     is_named_as_command: bool,
     pub runs_on_exit: bool,
+    pub carrier: Carrier,
 }
 
 impl Evaluator<'_> {
@@ -60,6 +63,30 @@ impl Evaluator<'_> {
         (std::mem::replace(&mut self.body, outer).steps, outcome)
     }
 
+    /// Runs a runner of the standard library when the list is complete, before all else that waits.
+    pub(super) fn defer_runner(
+        &mut self,
+        file: &str,
+        name: &str,
+        slots: Vec<Value>,
+        site: Origin,
+    ) -> Eval<()> {
+        let item = self
+            .db
+            .std_file(file)
+            .and_then(|file| scope(self.db, file).get(Namespace::Callable, name))
+            .ok_or(Halt::Failed)?;
+        let Declaration::Callable(Callable { body: Some(body), .. }) =
+            tree(self.db, item).declaration
+        else {
+            return Err(Halt::Failed);
+        };
+        self.body
+            .deferred
+            .insert(0, Deferred { item, body, slots, trace: self.trace.push(site, item) });
+        Ok(())
+    }
+
     pub(super) fn node_branch(
         &mut self,
         condition: Value,
@@ -71,6 +98,7 @@ impl Evaluator<'_> {
             let body = Body {
                 once: self.body.once.clone(),
                 in_hook: self.body.in_hook,
+                in_config_set: self.body.in_config_set,
                 in_branch: true,
                 ..Body::default()
             };
@@ -103,26 +131,38 @@ impl Evaluator<'_> {
             return Ok(());
         }
         let name = self.eval(name)?;
-        let id = self.declare_hook(&name)?;
-        let (steps, outcome) = self.steps_of(Body { in_hook: true, ..Body::default() }, body);
+        let is_config_set = item.is_std(self.db) && item.name(self.db) == "config_set";
+        let id = self.declare_hook(&name, is_config_set)?;
+        let (steps, outcome) = self.steps_of(
+            Body { in_hook: true, in_config_set: is_config_set, ..Body::default() },
+            body,
+        );
         if outcome == Err(Halt::Exhausted) {
             return outcome;
         }
         // The program is in place before the trigger's steps, which may start it.
         let (site, position) = (self.at(trigger), self.body.steps.len());
-        let hook =
-            Hook { id, name: name.str().into(), steps, is_installed: true, runs_on_exit: false };
+        let hook = Hook {
+            id,
+            name: name.str().into(),
+            steps,
+            is_installed: true,
+            runs_on_exit: false,
+            carrier: Carrier::Script,
+        };
         self.push_step(Action::Hook(Box::new(hook)), self.trace.push(site, item))?;
         self.invoke(item, site, Some(Kind::Hook(id).at(name.origin)), arguments)?;
         if let Action::Hook(hook) = &mut self.body.steps[position].action {
             hook.runs_on_exit = self.hooks[id].runs_on_exit;
-            hook.is_installed = self.hooks[id].is_named_as_command || !hook.runs_on_exit;
+            hook.carrier = self.hooks[id].carrier;
+            hook.is_installed = self.hooks[id].is_named_as_command
+                || !hook.runs_on_exit && hook.carrier == Carrier::Script;
         }
         outcome.map_err(|_| Halt::Failed)
     }
 
-    fn declare_hook(&mut self, name: &Value) -> Eval<usize> {
-        if self.body.in_hook {
+    fn declare_hook(&mut self, name: &Value, is_config_set: bool) -> Eval<usize> {
+        if self.body.in_hook && !self.body.in_config_set && !is_config_set {
             return self.misplaced(
                 name.origin,
                 "a hook cannot hold another hook",
@@ -147,6 +187,7 @@ impl Evaluator<'_> {
             name: name.str().into(),
             is_named_as_command: false,
             runs_on_exit: false,
+            carrier: Carrier::Script,
         });
         Ok(self.hooks.len() - 1)
     }

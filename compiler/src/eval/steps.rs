@@ -33,12 +33,7 @@ fn access(mode: &str, owner: &Value, group: &Value) -> Access {
 }
 
 fn default_mode(content: &Value) -> &'static str {
-    match (content.script().is_some(), content.is_secret()) {
-        (false, false) => "0644",
-        (false, true) => "0600",
-        (true, false) => "0755",
-        (true, true) => "0700",
-    }
+    if content.script().is_some() { "0755" } else { "0644" }
 }
 
 impl Evaluator<'_> {
@@ -50,7 +45,7 @@ impl Evaluator<'_> {
         }
         // Content that is shared costs nothing to pass, but is written out for each step.
         if !matches!(step.action, Action::Branch { .. } | Action::Hook(_)) {
-            self.spend(step.weight() / 16, step.site())?;
+            self.spend(step.weight().min(crate::value::MAX_BYTES) / 16, step.site())?;
         }
         self.body.steps.push(step);
         Ok(())
@@ -79,6 +74,7 @@ impl Evaluator<'_> {
                         owner,
                         group,
                     ),
+                    has_default_mode: mode.is_null(),
                     keeps_existing: if_exists.str() == "keep",
                 }))
             }
@@ -87,6 +83,7 @@ impl Evaluator<'_> {
                 name: name.str().into(),
                 content: content.clone(),
                 comment: comment.str().into(),
+                is_secret: false,
             })),
             ("directory", [path, mode, owner, group]) => Action::Directory(Box::new(Directory {
                 path: path.clone(),
@@ -127,6 +124,28 @@ impl Evaluator<'_> {
                 ignores_failure: ignore_failure.is_true(),
             })),
             ("environment", [variables]) => Action::Environment(variables.clone()),
+            ("reboot", []) if self.body.in_hook => {
+                return self.misplaced(
+                    site,
+                    "a hook cannot go on after a reboot",
+                    "move it into the role's own steps",
+                );
+            }
+            ("reboot", []) => Action::Reboot,
+            ("powershell", [script, _])
+                if script.script().is_some_and(|script| script.dialect == Dialect::Bash) =>
+            {
+                return self.fail(Diagnostic::error(
+                    Code::TypeMismatch,
+                    script.origin,
+                    "`powershell` is given a bash script",
+                    "write `ps\"…\"`",
+                ));
+            }
+            ("powershell", [script, name]) => {
+                Action::PowerShell { script: script.clone(), name: name.string().cloned() }
+            }
+            ("_document", [content]) => Action::Document(content.clone()),
             ("cloud_config", [config]) => {
                 self.only_in_role(site, "cloud-config")?;
                 Action::CloudConfig(config.clone())
@@ -164,37 +183,103 @@ impl Evaluator<'_> {
                 });
             }
             ("_export" | "_export_hook", _) => {}
-            ("_note", [topic, data]) => {
-                self.plan.notes.push(Note { topic: topic.str().into(), data: data.clone(), trace })
+            ("_note", [topic, data]) => self.add_note(topic.str(), data.clone()),
+            ("_carry_by", [Value { kind: Kind::Hook(id), .. }, carrier]) => {
+                self.hooks[*id].carrier = match carrier.str() {
+                    "config set" => Carrier::ConfigSet,
+                    "bootstrap" => Carrier::Bootstrap,
+                    _ => Carrier::FirstBoot,
+                };
+            }
+            ("windows", [persist]) => {
+                self.only_in_role(site, "the choice of a platform")?;
+                let persist = persist.is_true()
+                    || self.plan.platform.format == UserDataFormat::PowerShell { persist: true };
+                self.plan.platform.format = UserDataFormat::PowerShell { persist };
+                self.add_note("windows", Kind::Null.at(site));
+            }
+            ("_platform", [is_document, is_merged, boundary]) => {
+                self.only_in_role(site, "the choice of a platform")?;
+                let format = if is_document.is_true() {
+                    UserDataFormat::Document
+                } else {
+                    self.plan.platform.format
+                };
+                self.plan.platform = Platform {
+                    format,
+                    boundary: boundary.present().cloned(),
+                    is_chosen: true,
+                    is_merged: is_merged.is_true(),
+                };
             }
             _ => return Err(Halt::Failed),
         }
         Ok(())
     }
 
+    fn add_note(&mut self, topic: &str, data: Value) {
+        self.plan.notes.push(Note {
+            topic: topic.into(),
+            data,
+            position: self.body.steps.len(),
+            trace: self.trace.clone(),
+        });
+    }
+
     pub(super) fn target(&mut self, target: &Value, origin: Origin) -> Eval<()> {
         self.only_in_role(origin, "a target")?;
         let Kind::Target(call) = &target.kind else { return Err(Halt::Failed) };
-        let packing = |limit: &Value, verbose: &Value| Packing {
+        let packing = |limit: &Value, stage: &Value| Packing {
             limit: limit.int().unwrap_or(0) as usize,
-            verbose: verbose.is_true(),
+            stage: stage.present().cloned(),
             ..Packing::default()
         };
         let kind = match (call.0.as_str(), &call.1[..]) {
-            ("startup_script", [limit, _stage, verbose]) => {
-                TargetKind::StartupScript(packing(limit, verbose))
-            }
-            ("user_data", [limit, _stage, verbose, gzip, boundary]) => {
+            ("startup_script", [limit, stage, verbose]) => TargetKind::StartupScript(Packing {
+                verbose: verbose.is_true(),
+                ..packing(limit, stage)
+            }),
+            ("user_data", [limit, stage, verbose, gzip, boundary]) => {
                 TargetKind::UserData(Packing {
+                    verbose: verbose.is_true(),
                     gzip: gzip.is_true(),
                     boundary: boundary.present().cloned(),
-                    ..packing(limit, verbose)
+                    ..packing(limit, stage)
                 })
             }
             ("artifact", [name, content]) => {
                 TargetKind::Artifact { name: name.clone(), content: content.clone() }
             }
             ("_exports", [group]) => TargetKind::Exports(group.str().into()),
+            ("_fragment", [limit, gzip, stage]) => {
+                TargetKind::Fragment(Packing { gzip: gzip.is_true(), ..packing(limit, stage) })
+            }
+            (
+                "_into_template",
+                [resource, Value { kind: Kind::Path(file), origin: asked }, in_place, gzip, stage],
+            ) => {
+                if in_place.is_true() {
+                    self.defer_runner(
+                        "std/cfn.nodecfg",
+                        "_update_in_place",
+                        vec![resource.clone()],
+                        origin,
+                    )?;
+                }
+                let packing = Packing {
+                    limit: USER_DATA_LIMIT,
+                    gzip: gzip.is_true(),
+                    stage: stage.present().cloned(),
+                    ..Packing::default()
+                };
+                TargetKind::Template {
+                    file: *file,
+                    asked: *asked,
+                    resource: resource.clone(),
+                    in_place: in_place.is_true(),
+                    packing,
+                }
+            }
             _ => return Err(Halt::Failed),
         };
         self.spend(

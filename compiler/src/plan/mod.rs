@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ecow::EcoString;
 
+use crate::db::SourceFile;
 use crate::diagnostic::{Origin, Trace};
 use crate::value::{Kind, Script, Text, Value};
 
@@ -16,8 +17,33 @@ pub(crate) struct Plan {
     pub targets: Vec<Target>,
     pub exports: Vec<Export>,
     pub notes: Vec<Note>,
+    pub platform: Platform,
+    /// The `NoEcho` parameters of the templates that the role is for.
+    pub secret_parameters: Vec<EcoString>,
     /// All `cloud_config` steps as one, once validation has merged them.
     pub cloud_config: Option<Value>,
+}
+
+/// What reads the role's user data.
+#[derive(Default)]
+pub(crate) struct Platform {
+    pub format: UserDataFormat,
+    pub boundary: Option<Value>,
+    /// Only user data is built unless targets are written.
+    pub is_chosen: bool,
+    /// The cloud adds its own to the user data, so it must be able to read it.
+    pub is_merged: bool,
+}
+
+#[derive(Default, Clone, Copy, PartialEq)]
+pub(crate) enum UserDataFormat {
+    #[default]
+    Mime,
+    PowerShell {
+        persist: bool,
+    },
+    /// The one [`Action::Document`], and no script.
+    Document,
 }
 
 pub(crate) struct Step {
@@ -43,6 +69,12 @@ pub(crate) enum Action {
         otherwise: Vec<Step>,
     },
     Hook(Box<Hook>),
+    Reboot,
+    PowerShell {
+        script: Value,
+        name: Option<EcoString>,
+    },
+    Document(Value),
     CloudConfig(Value),
     Part(Box<Part>),
 }
@@ -59,6 +91,7 @@ pub(crate) struct File {
     pub path: Value,
     pub content: Value,
     pub access: Access,
+    pub has_default_mode: bool,
     pub keeps_existing: bool,
 }
 
@@ -67,6 +100,8 @@ pub(crate) struct Block {
     pub name: EcoString,
     pub content: Value,
     pub comment: EcoString,
+    /// Set by validation; a file that such a block makes is private.
+    pub is_secret: bool,
 }
 
 impl Block {
@@ -107,6 +142,19 @@ pub(crate) struct Hook {
     /// Is put on the node as a program.
     pub is_installed: bool,
     pub runs_on_exit: bool,
+    pub carrier: Carrier,
+}
+
+/// What takes a hook's steps to the node.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Carrier {
+    Script,
+    /// The template's Init metadata.
+    ConfigSet,
+    /// The user data of a role that is updated in place; the role's own script is in the metadata.
+    Bootstrap,
+    /// An exit hook that goes with the user data, so that an update in place never runs it.
+    FirstBoot,
 }
 
 pub(crate) struct Part {
@@ -127,9 +175,12 @@ pub(crate) struct Export {
 }
 
 /// Something that the standard library records for itself, or for a target.
+#[derive(Clone)]
 pub(crate) struct Note {
     pub topic: EcoString,
     pub data: Value,
+    /// How many of the role's steps stand before it.
+    pub position: usize,
     pub trace: Trace,
 }
 
@@ -142,13 +193,26 @@ pub(crate) struct Target {
 pub(crate) enum TargetKind {
     StartupScript(Packing),
     UserData(Packing),
-    Artifact { name: Value, content: Value },
+    Artifact {
+        name: Value,
+        content: Value,
+    },
     Exports(EcoString),
+    /// User data as a CloudFormation intrinsic.
+    Fragment(Packing),
+    Template {
+        file: SourceFile,
+        asked: Origin,
+        resource: Value,
+        in_place: bool,
+        packing: Packing,
+    },
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Packing {
     pub limit: usize,
+    pub stage: Option<Value>,
     pub verbose: bool,
     pub gzip: bool,
     pub boundary: Option<Value>,
@@ -183,8 +247,37 @@ impl<'a> Content<'a> {
 
 impl Plan {
     pub fn empty(origin: Origin) -> Plan {
-        let (steps, targets, exports, notes) = Default::default();
-        Plan { name: EcoString::new(), origin, steps, targets, exports, notes, cloud_config: None }
+        let (steps, targets, exports, notes, platform, secret_parameters) = Default::default();
+        Plan {
+            name: EcoString::new(),
+            origin,
+            steps,
+            targets,
+            exports,
+            notes,
+            platform,
+            secret_parameters,
+            cloud_config: None,
+        }
+    }
+
+    pub fn is_windows(&self) -> bool {
+        matches!(self.platform.format, UserDataFormat::PowerShell { .. })
+    }
+
+    pub fn is_secret(&self, value: &Value) -> bool {
+        let mut is_secret = false;
+        value.each_hole(&mut |hole, _| {
+            is_secret |= hole.late.is_secret
+                || hole.late.references.iter().any(|name| self.secret_parameters.contains(name));
+        });
+        is_secret
+    }
+
+    pub fn templates(&self) -> impl Iterator<Item = SourceFile> {
+        self.targets.iter().filter_map(|target| {
+            if let TargetKind::Template { file, .. } = target.kind { Some(file) } else { None }
+        })
     }
 
     pub fn state_folder(role: &str) -> String {
@@ -220,6 +313,20 @@ pub(crate) fn each_step<'a>(steps: &'a [Step], visit: &mut impl FnMut(&'a Step))
     }
 }
 
+/// As [`each_step`], to change them.
+pub(crate) fn each_step_mut(steps: &mut [Step], visit: &mut impl FnMut(&mut Step)) {
+    for step in steps {
+        visit(step);
+        match &mut step.action {
+            Action::Branch { then, otherwise, .. } => {
+                [then, otherwise].into_iter().for_each(|steps| each_step_mut(steps, visit))
+            }
+            Action::Hook(hook) => each_step_mut(&mut hook.steps, visit),
+            _ => {}
+        }
+    }
+}
+
 impl Step {
     pub fn site(&self) -> Origin {
         self.trace.calls().next().expect("a call made the step").site
@@ -227,7 +334,7 @@ impl Step {
 
     /// Whether our script runs it, rather than cloud-init.
     pub fn is_scripted(&self) -> bool {
-        !matches!(self.action, Action::CloudConfig(_) | Action::Part(_))
+        !matches!(self.action, Action::CloudConfig(_) | Action::Part(_) | Action::Document(_))
     }
 
     /// The path that it writes.
@@ -255,13 +362,16 @@ impl Step {
             Action::File(file) => of(&file.content),
             Action::Block(block) => of(&block.content),
             Action::Shell(shell) => shell.script.weight() + of(&shell.args) + of(&shell.env),
-            Action::Environment(value) | Action::CloudConfig(value) => of(value),
+            Action::Environment(value)
+            | Action::CloudConfig(value)
+            | Action::Document(value)
+            | Action::PowerShell { script: value, .. } => of(value),
             Action::Branch { condition, then, otherwise } => {
                 of(condition) + all(then) + all(otherwise)
             }
             Action::Hook(hook) => all(&hook.steps),
             Action::Part(part) => of(&part.content),
-            Action::Directory(_) | Action::Link { .. } => 0,
+            Action::Directory(_) | Action::Link { .. } | Action::Reboot => 0,
         }
     }
 }

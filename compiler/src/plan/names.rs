@@ -20,6 +20,12 @@ impl Step {
                 _ => "if".to_owned(),
             },
             Action::Hook(hook) => ["hook ", &hook.name].concat(),
+            Action::Reboot => "reboot".to_owned(),
+            Action::PowerShell { name: Some(name), .. } => name.to_string(),
+            Action::PowerShell { script, .. } => {
+                script.script().map_or(String::new(), |script| headline("powershell ", script))
+            }
+            Action::Document(_) => "settings".to_owned(),
             Action::CloudConfig(_) => "cloud_config".to_owned(),
             Action::Part(part) => {
                 ["part ", part.filename.as_ref().unwrap_or(&part.content_type).str()].concat()
@@ -52,6 +58,7 @@ fn headline(prefix: &str, script: &Script) -> String {
     name.push_str(prefix);
     let mut characters = line.chars().filter(|c| !matches!(c, '\'' | '"' | '\\'));
     name.extend(characters.by_ref().take(48).map(|c| if c == '…' { '_' } else { c }));
+    name.truncate(name.trim_end().len());
     name.extend(characters.next().map(|_| "..."));
     name
 }

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::Findings;
+use super::paths::canonical;
 use super::shape::{Check, Shape};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::plan::{Action, Step};
@@ -63,6 +64,31 @@ pub(super) fn check_and_merge(steps: &[Step], findings: &mut Findings) -> Option
         findings.refuse_boot_values(step, config, "cloud-config");
         check(step, config, findings);
         configs.extend(config.map().map(|_| (step, config)));
+    }
+    let files =
+        configs.iter().filter_map(|(step, config)| Some((*step, config.get("write_files")?)));
+    let written: rustc_hash::FxHashMap<_, _> = files
+        .flat_map(|(step, files)| {
+            files
+                .items()
+                .iter()
+                .filter_map(move |file| Some((canonical(file.get("path")?.str()), (step, file))))
+        })
+        .collect();
+    for step in steps.iter().filter(|step| {
+        !written.is_empty() && matches!(&step.action, Action::File(file) if !file.keeps_existing)
+    }) {
+        if let Some((first, file)) =
+            step.path().and_then(|path| written.get(&canonical(path.str())))
+        {
+            let error = Diagnostic::error(
+                Code::PathConflict,
+                step.site(),
+                "this replaces a file that cloud-config writes",
+                "keep one",
+            );
+            findings.add(step, error.also_via(file.origin, &first.trace, "written here"));
+        }
     }
     (!configs.is_empty()).then(|| merge(&configs, "", findings))
 }

@@ -81,7 +81,10 @@ fn check_file(step: &Step, file: &File, findings: &mut Findings) {
     };
     let origin = file.content.origin;
     let fault = match format {
-        _ if may_be_program => program_fault(text, origin),
+        _ if may_be_program => program_fault(text, origin).or_else(|| {
+            let fault = crate::shell::analyse(nodecfg_grammar::ast::Dialect::Bash, &[text]).fault?;
+            Some(fault.at(origin.within(fault.span)))
+        }),
         // An empty file is a placeholder.
         Some(_) if text.trim().is_empty() => None,
         Some(Format::Yaml) => yaml::read_documents(

@@ -4,13 +4,15 @@ mod cloud_config;
 mod content;
 pub(crate) mod parts;
 mod paths;
+mod platform;
 mod scripts;
 pub(crate) mod shape;
 
 use crate::db::Db;
 use crate::diagnostic::{Code, Diagnostic, Origin};
-use crate::plan::{Plan, Step};
-use crate::value::{Hole, Source, Value};
+use crate::formats::template;
+use crate::plan::{Action, Plan, Step, each_step_mut};
+use crate::value::{Late, Source, Value};
 
 pub(crate) struct Findings<'db> {
     pub db: &'db dyn Db,
@@ -19,11 +21,33 @@ pub(crate) struct Findings<'db> {
 
 /// Also merges what the plan says twice. If `is_complete` is false, steps are missing from it.
 pub(crate) fn validate(plan: &mut Plan, is_complete: bool, findings: &mut Findings) {
+    protect_secrets(plan, findings.db);
+    platform::check(plan, is_complete, findings);
     paths::check_and_merge(&mut plan.steps, findings);
     plan.cloud_config = cloud_config::check_and_merge(&plan.steps, findings);
     parts::check(plan, findings);
     content::check(&plan.steps, findings);
     scripts::check(plan, is_complete, findings);
+}
+
+/// A file that holds a secret is for its owner alone, unless its mode is written.
+fn protect_secrets(plan: &mut Plan, db: &dyn Db) {
+    let templates = plan.templates().filter_map(|file| template::read(db, file).as_ref().ok());
+    let parameters =
+        templates.filter_map(|template| template.get("Parameters")).flat_map(Value::entries);
+    plan.secret_parameters = parameters
+        .filter(|(_, parameter)| template::is_hidden(parameter))
+        .map(|(name, _)| name.clone())
+        .collect();
+    let mut steps = std::mem::take(&mut plan.steps);
+    each_step_mut(&mut steps, &mut |step| match &mut step.action {
+        Action::File(file) if file.has_default_mode && plan.is_secret(&file.content) => {
+            file.access.mode = if file.content.script().is_some() { "0700" } else { "0600" }.into();
+        }
+        Action::Block(block) => block.is_secret = plan.is_secret(&block.content),
+        _ => {}
+    });
+    plan.steps = steps;
 }
 
 impl Findings<'_> {
@@ -40,37 +64,35 @@ impl Findings<'_> {
         self.diagnostics.iter().any(|diagnostic| !diagnostic.allowable)
     }
 
-    /// The error for a late value that `output` cannot resolve; `holder` is the text that it is in.
-    pub fn unresolved(&self, hole: &Hole, holder: Origin, output: &str) -> Diagnostic {
-        let (what, help) = match &hole.late.source {
-            Source::Boot(_) => (
-                "a boot-time value".to_owned(),
-                "only steps can use what the node finds out: write it with `file` or `shell`",
-            ),
-            Source::Deploy(intrinsic) => (
-                intrinsic.get("Ref").map_or("a deploy-time value".to_owned(), |name| {
-                    format!("the deploy-time value `{}`", name.str())
-                }),
-                "only CloudFormation can fill it in: add `target cfn.template(…)` or `cfn.user_data()`, or give the value itself",
-            ),
-        };
-        let error = |origin| {
-            Diagnostic::error(Code::LateValue, origin, format!("{output} cannot hold {what}"), help)
-        };
-        match (holder.is_std(self.db), hole.late.origin.is_std(self.db)) {
-            (true, false) => error(hole.late.origin),
-            (false, false) if hole.late.origin != holder => {
-                error(holder).also(hole.late.origin, "the value")
-            }
-            _ => error(holder),
-        }
-    }
-
     fn refuse_boot_values(&mut self, step: &Step, value: &Value, output: &str) {
         value.each_hole(&mut |hole, holder| {
             if matches!(hole.late.source, Source::Boot(_)) {
-                self.add(step, self.unresolved(hole, holder, output));
+                self.add(step, unresolved(self.db, &hole.late, holder, output));
             }
         });
+    }
+}
+
+/// The error for a late value that `output` cannot resolve; `holder` is the text that it is in.
+pub(crate) fn unresolved(db: &dyn Db, late: &Late, holder: Origin, output: &str) -> Diagnostic {
+    let (what, help) = match &late.source {
+        Source::Boot(_) => (
+            "a boot-time value".to_owned(),
+            "only steps can use what the node finds out: write it with `file` or `shell`",
+        ),
+        Source::Deploy(intrinsic) => (
+            intrinsic.get("Ref").map_or("a deploy-time value".to_owned(), |name| {
+                format!("the deploy-time value `{}`", name.str())
+            }),
+            "only CloudFormation can fill it in: add `target cfn.template(…)` or `cfn.user_data()`, or give the value itself",
+        ),
+    };
+    let error = |origin| {
+        Diagnostic::error(Code::LateValue, origin, format!("{output} cannot hold {what}"), help)
+    };
+    match (holder.is_std(db), late.origin.is_std(db)) {
+        (true, false) => error(late.origin),
+        (false, false) if late.origin != holder => error(holder).also(late.origin, "the value"),
+        _ => error(holder),
     }
 }

@@ -1,17 +1,25 @@
 //! MIME parts: what each holds, and the order in which cloud-init will run them.
 
+use std::sync::LazyLock;
+
 use nodecfg_grammar::ast::Dialect;
 use rustc_hash::FxHashMap;
 
+use super::shape::{Check, Shape};
 use super::{Findings, cloud_config};
 use crate::diagnostic::words::{excerpt, quoted};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Origin};
 use crate::formats::{Format, Input, yaml};
 use crate::plan::{Action, Content, Part, Plan, Step};
 use crate::value::{Kind, Value};
 
 pub(crate) const SCRIPT: &str = "text/x-shellscript";
 pub(crate) const CLOUD_CONFIG: &str = "text/cloud-config";
+
+const NODE_CONFIG: &str = "application/node.eks.aws";
+
+static NODE_CONFIG_KEYS: LazyLock<Shape> =
+    LazyLock::new(|| Shape::parse(include_str!("node_config.shape")));
 
 /// The types that cloud-init or nodeadm reads, with the first line that implies each.
 const TYPES: &[(&str, &str)] = &[
@@ -28,7 +36,7 @@ const TYPES: &[(&str, &str)] = &[
     ("text/x-shellscript-per-instance", ""),
     ("text/x-shellscript-per-once", ""),
     ("application/x-gzip", ""),
-    ("application/node.eks.aws", ""),
+    (NODE_CONFIG, ""),
 ];
 
 /// A part of the user data, in its place.
@@ -44,6 +52,7 @@ pub(crate) fn slots(plan: &Plan) -> Vec<Slot<'_>> {
     let slots = plan.steps.iter().filter_map(|step| match &step.action {
         Action::Part(part) => Some(Slot::Written(step, part)),
         Action::CloudConfig(_) => Some(Slot::CloudConfig(step, config.take()?)),
+        Action::Document(_) => None,
         _ => (!std::mem::replace(&mut has_steps, true)).then_some(Slot::Steps(step)),
     });
     slots.collect()
@@ -143,6 +152,15 @@ pub(super) fn check(plan: &Plan, findings: &mut Findings) {
     check_order(plan, &slots, findings);
 }
 
+/// The first script that cloud-init would run after the role's steps.
+pub(super) fn script_after_steps(plan: &Plan) -> Option<&Step> {
+    let slots = slots(plan);
+    let mut after = script_names(&slots)
+        .into_iter()
+        .skip_while(|(.., index)| !matches!(slots[*index], Slot::Steps(_)));
+    after.nth(1).map(|(_, step, _)| step)
+}
+
 fn check_order(plan: &Plan, slots: &[Slot], findings: &mut Findings) {
     let mut names = script_names(slots);
     if let Some(chosen) = name_for_steps(slots) {
@@ -213,14 +231,14 @@ fn check_part(step: &Step, part: &Part, findings: &mut Findings) -> Option<Value
     findings.refuse_boot_values(step, &part.content, "a MIME part");
     let (kind, origin) = (effective_type(part), part.content.origin);
     let text = match Content::of(&part.content) {
-        Content::Text(text) => text.filled("0"),
+        Content::Text(text) => text.filled("late"),
         Content::Binary(bytes) => String::from_utf8(bytes.to_vec()).ok()?,
     };
     let mut warn = |code, origin, message: String, help: &str| {
         findings.add(step, Diagnostic::warning(code, origin, message, help))
     };
     let types = || TYPES.iter().map(|(name, _)| *name);
-    if kind == "text/plain" && !text.is_empty() {
+    if kind == "text/plain" && !text.is_empty() && !text.contains("kind: NodeConfig") {
         warn(
             Code::InvalidContent,
             step.site(),
@@ -254,6 +272,21 @@ fn check_part(step: &Step, part: &Part, findings: &mut Findings) -> Option<Value
     if kind.starts_with(SCRIPT) || kind == "text/cloud-boothook" {
         check_script(step, part, &text, findings);
     }
+    if kind == NODE_CONFIG {
+        check_node_config(step, &text, origin, findings);
+    } else if kind != CLOUD_CONFIG && text.contains("kind: NodeConfig") && !kind.starts_with(SCRIPT)
+    {
+        let help = format!("give it `content_type = \"{NODE_CONFIG}\"`");
+        findings.add(
+            step,
+            Diagnostic::warning(
+                Code::InvalidContent,
+                step.site(),
+                "nodeadm does not see a NodeConfig in a part of this type",
+                help,
+            ),
+        );
+    }
     if kind != CLOUD_CONFIG {
         return None;
     }
@@ -266,6 +299,24 @@ fn check_part(step: &Step, part: &Part, findings: &mut Findings) -> Option<Value
     .filter(|config| !config.is_null())?;
     cloud_config::check(step, &config, findings);
     Some(config)
+}
+
+/// nodeadm drops a key that it does not know, and a second document, without a word.
+fn check_node_config(step: &Step, text: &str, origin: Origin, findings: &mut Findings) {
+    let mut check = Check {
+        code: Code::UnknownField,
+        reader: "nodeadm",
+        is_opaque: |_| false,
+        found: Vec::new(),
+    };
+    match yaml::read(
+        Input { text: &crate::parse::clean(text), origin, format: Format::Yaml },
+        yaml::Reading::Version1_1,
+    ) {
+        Ok(config) => check.value(&config, &NODE_CONFIG_KEYS, ""),
+        Err(error) => check.found.push(error),
+    }
+    check.found.into_iter().for_each(|error| findings.add(step, error));
 }
 
 fn check_script(step: &Step, part: &Part, text: &str, findings: &mut Findings) {

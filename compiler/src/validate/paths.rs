@@ -40,7 +40,7 @@ pub(super) fn check_path(
     let (problem, help) = if text.is_empty() {
         ("is empty", "write a path, such as \"/etc/app.conf\"")
     } else if text.starts_with('~')
-        || text.starts_with("$HOME")
+        || ["$HOME", "$USER", "$env:"].iter().any(|name| text.contains(name))
         || text.contains("${")
         || text.contains("$(")
     {
@@ -96,6 +96,7 @@ struct Writers<'a> {
     /// For each folder, a step that writes below it.
     below: FxHashMap<Cow<'a, str>, &'a Step>,
     first_blocks: FxHashMap<Cow<'a, str>, &'a Step>,
+    in_branches: FxHashMap<(Cow<'a, str>, Option<EcoString>), &'a Step>,
     branch_depth: usize,
 }
 
@@ -134,8 +135,24 @@ impl<'a> Writers<'a> {
                 || conflict(
                     first,
                     format!("two steps write `{}`, and they differ", shown()),
-                    "keep one; to share a file, give each its own `block`",
+                    if matches!(step.action, Action::File(_)) {
+                        "keep one; to share a file, give each its own `block`"
+                    } else {
+                        "keep one, or make them agree"
+                    },
                 );
+        }
+        if let Some(first) = self
+            .in_branches
+            .get(&key)
+            .filter(|first| self.branch_depth == 0 && !is_same(&first.action, &step.action))
+            && !matches!(&step.action, Action::File(file) if file.keeps_existing)
+        {
+            return conflict(
+                first,
+                format!("this always replaces what a branch wrote to `{}`", shown()),
+                "move it into an `else`",
+            );
         }
         let is_file = |step: &Step| matches!(step.action, Action::File(_) | Action::Block(_));
         match (&step.action, self.first_blocks.get(&path), self.by_path.get(&(path.clone(), None)))
@@ -157,7 +174,9 @@ impl<'a> Writers<'a> {
                 );
             }
         }
-        if let Some(first) = self.below.get(&path).filter(|_| is_file(step)) {
+        if let Some(first) =
+            self.below.get(&path).filter(|_| !matches!(step.action, Action::Directory(_)))
+        {
             return conflict(
                 first,
                 format!("`{}` is both a file and a folder", shown()),
@@ -190,6 +209,7 @@ impl<'a> Writers<'a> {
         }
         if self.branch_depth > 0 {
             self.added.push(key.clone());
+            self.in_branches.insert(key.clone(), step);
         } else if key.1.is_some() {
             self.first_blocks.entry(path).or_insert(step);
         }

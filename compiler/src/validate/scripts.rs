@@ -28,8 +28,13 @@ pub(super) fn check(plan: &Plan, is_complete: bool, findings: &mut Findings) {
     });
     // cloud-init runs user data once; a startup script runs at every boot.
     let repeats = match &plan.targets[..] {
-        [] => plan.steps.iter().all(Step::is_scripted),
-        targets => targets.iter().any(|target| matches!(target.kind, TargetKind::StartupScript(_))),
+        [] => !plan.platform.is_chosen && plan.steps.iter().all(Step::is_scripted),
+        targets => targets.iter().any(|target| {
+            matches!(
+                target.kind,
+                TargetKind::StartupScript(_) | TargetKind::Template { in_place: true, .. }
+            )
+        }),
     };
     let mut scripts = Scripts { plan, findings, exported };
     scripts.steps(&plan.steps, repeats && is_complete);
@@ -44,12 +49,16 @@ impl Scripts<'_, '_> {
             match &step.action {
                 Action::Shell(shell) => self.shell(step, shell, repeats),
                 Action::Environment(variables) => self.variables(step, variables),
-                Action::Link { to, .. } if to.text().is_empty() => self.findings.invalid(
-                    step,
-                    to.origin,
-                    "a link cannot point at nothing",
-                    "write a path",
-                ),
+                Action::Link { path, to }
+                    if to.text().is_empty() || to == path || to.str().starts_with("~/") =>
+                {
+                    self.findings.invalid(
+                        step,
+                        to.origin,
+                        format!("a link to {} leads nowhere", to.describe()),
+                        "write another path, in full",
+                    )
+                }
                 Action::Link { to, .. } => self.command_word(step, to, "a link's target"),
                 Action::Hook(hook) => self.steps(&hook.steps, false),
                 Action::Branch { condition, then, otherwise } => {
@@ -128,12 +137,34 @@ impl Scripts<'_, '_> {
                     help,
                 );
             }
+            let text = value.text();
+            let text = text.known_part();
+            if text.contains(&format!("${name}"))
+                || text.contains(&format!("${{{name}}}"))
+                || text.starts_with("$HOME")
+                || text.starts_with("~/")
+            {
+                let help = format!(
+                    "write the value out, or take it from the node: `capture(sh\"echo ${name}\")`"
+                );
+                self.findings.add(
+                    step,
+                    Diagnostic::warning(
+                        Code::ShellVariable,
+                        value.origin,
+                        format!(
+                            "`{name}` is set to this very text: nothing expands `$…` or `~` in it"
+                        ),
+                        help,
+                    ),
+                );
+            }
             self.word(step, value);
         }
     }
 
     fn command_word(&mut self, step: &Step, value: &Value, place: &str) {
-        if value.is_secret() {
+        if self.plan.is_secret(value) {
             let message = format!(
                 "a secret in {place} is on a command line, where every user of the node can read it"
             );

@@ -1,5 +1,6 @@
 //! Values. They never change, are cheap to clone, and remember where they were written.
 
+pub(crate) mod intrinsic;
 mod script;
 mod text;
 
@@ -41,7 +42,8 @@ pub(crate) enum Kind {
     /// A map or a record.
     Map(Arc<Sized<Entries>>),
     Path(SourceFile),
-    /// A YAML scalar that is not a string, with its spelling, in case it is read as one.
+    /// A YAML scalar with its spelling, in case it is read as a string or written out again. In a
+    /// CloudFormation template, also an intrinsic with its short tag.
     Spelled(Arc<(Kind, EcoString)>),
     /// By its place among the role's hooks.
     Hook(usize),
@@ -103,6 +105,10 @@ impl Kind {
         Kind::Map(Arc::new(Sized { items, extent }))
     }
 
+    pub fn record<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Kind {
+        Kind::map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
+    }
+
     pub fn string(text: impl Into<EcoString>) -> Kind {
         Kind::String(text.into())
     }
@@ -111,6 +117,7 @@ impl Kind {
         let bytes = match self {
             Kind::List(list) => return list.extent,
             Kind::Map(map) => return map.extent,
+            Kind::Spelled(spelled) => return spelled.0.extent(),
             Kind::String(text) => text.len(),
             Kind::Text(text) => text.weight(),
             Kind::Script(script) => script.weight(),
@@ -160,7 +167,7 @@ impl Value {
     }
 
     pub fn string(&self) -> Option<&EcoString> {
-        if let Kind::String(text) = &self.kind { Some(text) } else { None }
+        if let Kind::String(text) = self.plain() { Some(text) } else { None }
     }
 
     pub fn str(&self) -> &str {
@@ -172,7 +179,7 @@ impl Value {
     }
 
     pub fn map(&self) -> Option<&Entries> {
-        if let Kind::Map(map) = &self.kind { Some(&map.items) } else { None }
+        if let Kind::Map(map) = self.plain() { Some(&map.items) } else { None }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&EcoString, &Value)> {
@@ -181,6 +188,20 @@ impl Value {
 
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.map()?.get(key)
+    }
+
+    /// The entry at the end of a path of keys.
+    pub fn find(&self, path: &[&str]) -> Option<&Value> {
+        path.iter().try_fold(self, |value, key| value.get(key))
+    }
+
+    /// A copy with `value` at the end of a path of keys, and maps made on the way as needed.
+    pub fn with(&self, path: &[&str], value: Value) -> Value {
+        let Some((key, rest)) = path.split_first() else { return value };
+        let mut entries = self.map().cloned().unwrap_or_default();
+        let inner = self.get(key).unwrap_or(&Kind::Null.at(value.origin)).with(rest, value);
+        entries.insert((*key).into(), inner);
+        Kind::map(entries).at(self.origin)
     }
 
     /// An item by its index, or an entry by its key.

@@ -38,6 +38,8 @@ pub(crate) struct Late {
     pub origin: Origin,
     /// Of the source, however deep.
     pub digest: [u8; 32],
+    /// The parameters and resources of a template that it rests on.
+    pub references: Vec<EcoString>,
     /// How many late values lie behind this one, in a chain.
     pub depth: usize,
 }
@@ -64,6 +66,8 @@ pub(crate) enum Encoding {
     Shell,
     /// For PowerShell's single quotes.
     PowerShell,
+    /// Only for late values, which CloudFormation encodes.
+    Base64,
     /// Unchanged, but refused if it holds a newline.
     Line,
 }
@@ -80,7 +84,7 @@ impl Encoding {
             }
             Encoding::Shell => c == '\'',
             Encoding::PowerShell => matches!(c, '\'' | '‘' | '’' | '‚' | '‛'),
-            Encoding::Line => false,
+            Encoding::Line | Encoding::Base64 => false,
         };
         for (at, character) in text.char_indices().filter(|(_, c)| needs_escape(*c)) {
             out.write_str(&text[done..at])?;
@@ -105,7 +109,17 @@ impl Late {
         let mut digest = Sha256::new_with_prefix([u8::from(matches!(source, Source::Boot(_)))]);
         about.hash_into(&mut digest);
         let depth = about.holes().map(|hole| hole.late.depth + 1).max().unwrap_or(0);
+        let mut references: Vec<EcoString> =
+            about.holes().flat_map(|hole| hole.late.references.clone()).collect();
+        if let Source::Deploy(intrinsic) = &source {
+            super::intrinsic::each_reference(intrinsic, &mut |reference| {
+                references.push(reference.name)
+            });
+        }
+        references.sort();
+        references.dedup();
         let late = Late {
+            references,
             source,
             is_secret: is_secret || about.is_secret(),
             origin,

@@ -7,16 +7,17 @@ use base64::prelude::*;
 use ecow::EcoVec;
 use rustc_hash::FxHashMap;
 
-use super::{Deployed, Needs, Writer};
+use super::{Needs, Writer};
 use crate::diagnostic::Origin;
+use crate::emit::Deployed;
 use crate::emit::quote;
 use crate::plan::{Content, Step};
 use crate::value::{Encoding, Hole, Piece, Source, Text};
 
 #[derive(Default)]
-pub(super) struct Table<'a> {
+pub(super) struct Table {
     slots: FxHashMap<(Identity, EcoVec<Encoding>), Slot>,
-    pub deployed: Vec<Deployed<'a>>,
+    pub deployed: Vec<Deployed>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -177,7 +178,7 @@ impl<'a> Writer<'a> {
                     Encoding::Json => "for_json",
                     Encoding::Shell => "for_shell",
                     Encoding::PowerShell => "for_powershell",
-                    Encoding::Line => "for_line",
+                    Encoding::Line | Encoding::Base64 => "for_line",
                 };
                 line.extend([" ", self.call(encoder)]);
             }
@@ -191,7 +192,8 @@ impl<'a> Writer<'a> {
                 self.late.deployed.push(Deployed {
                     late: hole.late.clone(),
                     holder: code.holder,
-                    step: code.step,
+                    trace: code.step.trace.clone(),
+                    is_pasted: false,
                 });
                 (index, vec![line])
             }

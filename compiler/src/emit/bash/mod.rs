@@ -3,32 +3,37 @@
 
 mod late;
 mod shell;
+mod staging;
 mod steps;
 
 use std::fmt::Write;
-use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::runtime::Helpers;
-use crate::diagnostic::Origin;
-use crate::plan::{Action, Hook, Plan, Step, each_step};
-use crate::value::{Hole, Late, Text};
+use super::{Deployed, Output};
+use crate::plan::{Action, Carrier, Hook, Plan, Step, each_step};
+use crate::value::{Encoding, Hole, Text};
 
 const PREAMBLE: &str = "#!/bin/bash\n# shellcheck disable=SC1003,SC1091,SC2016,SC2088,SC2317,SC2329\nset -euo pipefail\n";
 
-pub(crate) struct Program<'a> {
+pub(crate) struct Program {
     /// All but the preamble and the deploy-time values.
     pub body: String,
-    pub deployed: Vec<Deployed<'a>>,
+    pub deployed: Vec<Deployed>,
+    /// What the loader fetches.
+    pub objects: Vec<Output>,
 }
 
-/// A deploy-time value, at its first use.
-pub(crate) struct Deployed<'a> {
-    pub late: Arc<Late>,
-    pub holder: Origin,
-    pub step: &'a Step,
+/// How a script is written.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Options<'a> {
+    pub verbose: bool,
+    /// The URL of a folder in a bucket.
+    pub stage: Option<&'a str>,
+    /// The script runs again at each update, and has no part in the first boot's signal.
+    pub in_place: bool,
 }
 
 /// What some code calls, so that a hook's program can be put together from it on the node.
@@ -47,59 +52,109 @@ struct Writer<'a> {
     needs: Needs,
     definitions: String,
     function_count: usize,
-    late: late::Table<'a>,
+    late: late::Table,
     /// How many steps have had each key, so that twins are marked apart.
     done_keys: FxHashMap<[u8; 32], usize>,
     /// Of the hook being written, or empty.
     hook_name: &'a str,
-    exit_hooks: Vec<String>,
+    /// The role has a `reboot`, so its own steps may be skipped.
+    may_resume: bool,
+    reboots: usize,
+    /// Large contents go here, if the script is staged.
+    objects: Option<Vec<Output>>,
 }
 
-impl Program<'_> {
-    /// The first lines, which bind the deploy-time values; `hole` gives the base64 of each.
-    pub fn header(&self, hole: impl Fn(&Arc<Late>) -> Hole) -> Text {
-        let mut header = Text::from(PREAMBLE);
+impl Program {
+    /// The script, with a hole in its first lines for the base64 of each deploy-time value.
+    pub fn text(&self) -> Text {
+        self.text_with(&self.body)
+    }
+
+    /// As `text`, with the body compressed.
+    pub fn compressed_text(&self) -> Text {
+        let mut body = "code=$(base64 -d <<'END_64' | gzip -d\n".to_owned();
+        super::quote::base64_lines(&super::size::gzip(self.body.as_bytes()), "\n", &mut body);
+        self.text_with(&(body + "END_64\n)\neval \"$code\"\n"))
+    }
+
+    fn text_with(&self, body: &str) -> Text {
+        let mut text = Text::with_capacity(PREAMBLE.len() + body.len());
+        text.push(PREAMBLE);
         if !self.deployed.is_empty() {
-            header.push("deploy=(\n");
+            text.push("deploy=(\n");
             for value in &self.deployed {
-                header.push("  '");
-                header.push_hole(hole(&value.late));
-                header.push("'\n");
+                text.push("  '");
+                text.push_hole(Hole {
+                    late: value.late.clone(),
+                    encodings: [Encoding::Base64].into(),
+                });
+                text.push("'\n");
             }
-            header.push(")\n");
+            text.push(")\n");
         }
-        header
+        text.push(body);
+        text
     }
 }
 
 /// The role's script.
-pub(crate) fn boot(plan: &Plan, verbose: bool) -> Program<'_> {
-    let mut writer = Writer::new(plan, verbose);
-    let mut steps = String::with_capacity(plan.steps.iter().map(|step| step.weight() + 80).sum());
+pub(crate) fn boot(plan: &Plan, options: Options) -> Program {
+    let mut writer = Writer::new(plan, options.verbose);
+    let mut start =
+        writer.start("boot", |hook| !(options.in_place && hook.carrier == Carrier::FirstBoot));
+    let loader = options.stage.map(|url| writer.begin_staging(url));
+    let mut steps =
+        String::with_capacity(plan.steps.iter().map(|step| step.weight().min(1 << 16) + 80).sum());
     writer.steps(&plan.steps, 0, &mut steps);
-    let mut start = format!("{} {} boot\n", writer.call("begin"), Plan::state_folder(&plan.name));
-    if !writer.exit_hooks.is_empty() {
-        let on_exit = writer.call("on_exit");
-        let calls: String =
-            writer.exit_hooks.iter().map(|function| format!("  {on_exit} {function}\n")).collect();
-        writer.define("exit_hooks", &calls);
-        start.push_str("ending=exit_hooks\n");
+    if writer.reboots > 0 {
+        _ = writeln!(
+            start,
+            "{} {}",
+            writer.call("resume_run"),
+            &crate::sha256([&writer.definitions[..], &steps].concat().as_bytes())[..16]
+        );
     }
-    writer.finish(&[&start, &steps])
+    match loader {
+        Some(loader) => writer.finish_staging(loader, &start, &steps),
+        None => writer.finish(&[&start, &steps]),
+    }
+}
+
+/// The script that fetches and runs the role's own, where that is updated in place.
+pub(crate) fn bootstrap(plan: &Plan) -> Program {
+    let mut writer = Writer::new(plan, false);
+    writer.has_environment = false;
+    let mut code = writer.start("bootstrap", |hook| hook.carrier == Carrier::FirstBoot);
+    for (_, hook) in plan.hooks().iter().filter(|(_, hook)| hook.carrier == Carrier::Bootstrap) {
+        writer.hook_steps(hook, 0, &mut code);
+    }
+    writer.finish(&[&code])
 }
 
 /// A hook's program, as a file of its own.
-pub(crate) fn hook<'a>(plan: &'a Plan, hook: &'a Hook) -> Program<'a> {
+pub(crate) fn hook<'a>(plan: &'a Plan, hook: &'a Hook) -> Program {
     let mut writer = Writer::new(plan, false);
     let mut code = String::new();
     writer.hook_body(hook, 0, &mut code);
     writer.finish(&[&code])
 }
 
+/// Whether the role's own steps, not those of its hooks, set variables.
+fn saves_environment(steps: &[Step]) -> bool {
+    steps.iter().any(|step| match &step.action {
+        Action::Branch { then, otherwise, .. } => {
+            saves_environment(then) || saves_environment(otherwise)
+        }
+        action => matches!(action, Action::Environment(_)),
+    })
+}
+
 impl<'a> Writer<'a> {
     fn new(plan: &'a Plan, verbose: bool) -> Writer<'a> {
-        let (mut has_environment, mut has_secret_environment) = (false, false);
+        let (mut has_environment, mut has_secret_environment, mut may_resume) =
+            (false, false, false);
         each_step(&plan.steps, &mut |step| {
+            may_resume |= matches!(step.action, Action::Reboot);
             if let Action::Environment(variables) = &step.action {
                 has_environment = true;
                 has_secret_environment |= variables.is_secret();
@@ -107,7 +162,7 @@ impl<'a> Writer<'a> {
         });
         Writer {
             plan,
-            verbose: verbose && !has_secret_environment,
+            verbose: verbose && !has_secret_environment && plan.secret_parameters.is_empty(),
             has_environment,
             is_reprinted: false,
             needs: Needs::default(),
@@ -116,11 +171,40 @@ impl<'a> Writer<'a> {
             late: late::Table::default(),
             done_keys: FxHashMap::default(),
             hook_name: "",
-            exit_hooks: Vec::new(),
+            may_resume,
+            reboots: 0,
+            objects: None,
         }
     }
 
-    fn finish(self, code: &[&str]) -> Program<'a> {
+    /// The lines that begin a run, and arm those of the exit hooks that are `wanted`.
+    fn start(&mut self, program: &str, wanted: impl Fn(&Hook) -> bool) -> String {
+        let mut start =
+            format!("{} {} {program}\n", self.call("begin"), Plan::state_folder(&self.plan.name));
+        let mut calls = String::new();
+        for step in &self.plan.steps {
+            if let Action::Hook(hook) = &step.action
+                && hook.runs_on_exit
+                && wanted(hook)
+            {
+                let mut body = String::new();
+                self.hook_steps(hook, 1, &mut body);
+                _ = writeln!(
+                    calls,
+                    "  {} {}",
+                    self.call("on_exit"),
+                    self.define_numbered("exit_hook", &body)
+                );
+            }
+        }
+        if !calls.is_empty() {
+            self.define("exit_hooks", &calls);
+            start.push_str("ending=exit_hooks\n");
+        }
+        start
+    }
+
+    fn finish(self, code: &[&str]) -> Program {
         let parts = || {
             ["\n"]
                 .into_iter()
@@ -130,7 +214,7 @@ impl<'a> Writer<'a> {
         };
         let mut body = String::with_capacity(parts().map(str::len).sum());
         body.extend(parts());
-        Program { body, deployed: self.late.deployed }
+        Program { body, deployed: self.late.deployed, objects: self.objects.unwrap_or_default() }
     }
 
     fn call(&mut self, helper: &'static str) -> &'static str {
@@ -174,7 +258,7 @@ impl<'a> Writer<'a> {
             Plan::state_folder(&self.plan.name),
             hook.name
         );
-        if self.has_environment {
+        if self.has_environment && saves_environment(&self.plan.steps) {
             _ = writeln!(out, "{margin}{}", self.call("load_env"));
         }
         self.hook_steps(hook, depth, out);

@@ -19,15 +19,33 @@ impl<'a> Writer<'a> {
                 self.step_line(&code, form, depth, out);
             }
             buffer = code.text;
-            if let Action::Branch { then, otherwise, .. } = &step.action {
-                self.branch(then, otherwise, depth, out);
+            match &step.action {
+                Action::Branch { then, otherwise, .. } => self.branch(then, otherwise, depth, out),
+                Action::Reboot => {
+                    self.reboots += 1;
+                    _ = writeln!(
+                        out,
+                        "{}{} {}",
+                        "  ".repeat(depth),
+                        self.call("reboot_once"),
+                        self.reboots
+                    );
+                }
+                _ => {}
             }
         }
     }
 
     fn step_line(&mut self, code: &Code<'a>, form: Form, depth: usize, out: &mut String) {
         (0..depth).for_each(|_| out.push_str("  "));
-        out.extend([self.call("step"), " "]);
+        out.extend([
+            self.call(if self.may_resume && self.hook_name.is_empty() {
+                "unless_resuming"
+            } else {
+                "step"
+            }),
+            " ",
+        ]);
         quote::word(&code.step.name(), out);
         out.push(' ');
         if form == Form::Forgiven {
@@ -43,7 +61,15 @@ impl<'a> Writer<'a> {
 
     fn branch(&mut self, then: &'a [Step], otherwise: &'a [Step], depth: usize, out: &mut String) {
         let margin = "  ".repeat(depth);
-        _ = writeln!(out, "{margin}if {}; then", self.call("it_held"));
+        // A run that goes on after a reboot takes the branch that asked for it.
+        let mut inside = 0;
+        each_step(then, &mut |step| inside += usize::from(matches!(step.action, Action::Reboot)));
+        let resumes = if inside > 0 {
+            format!("((resume > {} && resume <= {})) || ", self.reboots, self.reboots + inside)
+        } else {
+            String::new()
+        };
+        _ = writeln!(out, "{margin}if {resumes}{}; then", self.call("it_held"));
         if then.is_empty() {
             _ = writeln!(out, "{margin}  :");
         }
@@ -63,13 +89,16 @@ impl<'a> Writer<'a> {
                 code.push(self.call(if file.keeps_existing { "put_new" } else { "put" }))
                     .path(file.path.str());
                 access(&file.access, code);
-                self.source(&Content::of(&file.content), code);
+                if !self.staged_source(&file.content, code) {
+                    self.source(&Content::of(&file.content), code);
+                }
             }
             Action::Block(block) => {
                 code.holder = block.content.origin;
                 let [first, last] = block.markers();
                 code.push(self.call("put_block")).path(block.path.str()).word(&first).word(&last);
                 self.text_word(&block.content.text(), code);
+                code.word(if block.is_secret { "0600" } else { "0644" });
             }
             Action::Directory(directory) => access(
                 &directory.access,
@@ -92,7 +121,11 @@ impl<'a> Writer<'a> {
                 return Some(Form::Lines);
             }
             Action::Hook(hook) => self.hook(hook, code)?,
-            Action::CloudConfig(_) | Action::Part(_) => return None,
+            Action::Reboot
+            | Action::PowerShell { .. }
+            | Action::Document(_)
+            | Action::CloudConfig(_)
+            | Action::Part(_) => return None,
         }
         Some(Form::Command)
     }
@@ -107,12 +140,6 @@ impl<'a> Writer<'a> {
     }
 
     fn hook(&mut self, hook: &'a Hook, code: &mut Code<'a>) -> Option<()> {
-        if hook.runs_on_exit {
-            let mut body = String::new();
-            self.hook_steps(hook, 1, &mut body);
-            let function = self.define_numbered("exit_hook", &body);
-            self.exit_hooks.push(function);
-        }
         hook.is_installed.then_some(())?;
         let mut main = String::new();
         let needs = self.apart(|this| {
@@ -132,7 +159,8 @@ impl<'a> Writer<'a> {
 
     /// A hook's program holds the content of its files.
     fn is_private(&self, hook: &Hook) -> bool {
-        let mut is_private = false;
+        // It holds every deploy-time value too.
+        let mut is_private = !self.plan.secret_parameters.is_empty();
         each_step(&hook.steps, &mut |step| {
             is_private |= matches!(&step.action, Action::File(file) if file.access.mode.ends_with(['0', '1', '2', '3']));
         });

@@ -4,4 +4,4 @@ mod read;
 mod write;
 
 pub(crate) use read::{Reading, read, read_documents};
-pub(crate) use write::write;
+pub(crate) use write::{escaped_to_ascii, write, write_template};

@@ -17,6 +17,9 @@ pub(crate) enum Reading {
     Data,
     /// As cloud-init and Ansible read it: `yes` and `off` are Bools, and tags are their affair.
     Version1_1,
+    /// A CloudFormation template: a short tag is an intrinsic, and whatever CloudFormation may read
+    /// differently keeps its spelling.
+    Template,
 }
 
 pub(crate) fn read(input: Input, reading: Reading) -> Result<Value, Diagnostic> {
@@ -133,6 +136,19 @@ impl<'a> Reader<'a> {
     fn tagged(&self, value: Value, tag: Option<&Tag>, offset: usize) -> Result<Value, Diagnostic> {
         match (tag.filter(|tag| !tag.is_yaml_core_schema()), self.reading) {
             (None, _) | (_, Reading::Version1_1) => Ok(value),
+            (Some(tag), Reading::Template) => {
+                let key = if matches!(&*tag.suffix, "Ref" | "Condition") {
+                    tag.suffix.to_string()
+                } else {
+                    format!("Fn::{}", tag.suffix)
+                };
+                let origin = value.origin;
+                Ok(Kind::Spelled(Arc::new((
+                    Kind::record([(&*key, value)]),
+                    format!("!{}", tag.suffix).into(),
+                )))
+                .at(origin))
+            }
             (Some(tag), _) => Err(self.input.error(
                 offset,
                 &format!("the tag `!{}` has no meaning as data", tag.suffix),
@@ -213,10 +229,10 @@ fn scalar(text: &str, reading: Reading) -> Kind {
         "" | "~" | "null" | "Null" | "NULL" => Some(Kind::Null),
         "true" | "True" | "TRUE" => Some(Kind::Bool(true)),
         "false" | "False" | "FALSE" => Some(Kind::Bool(false)),
-        "yes" | "Yes" | "YES" | "on" | "On" | "ON" if reading == Reading::Version1_1 => {
+        "yes" | "Yes" | "YES" | "on" | "On" | "ON" if reading != Reading::Data => {
             Some(Kind::Bool(true))
         }
-        "no" | "No" | "NO" | "off" | "Off" | "OFF" if reading == Reading::Version1_1 => {
+        "no" | "No" | "NO" | "off" | "Off" | "OFF" if reading != Reading::Data => {
             Some(Kind::Bool(false))
         }
         _ if !digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') => None,
@@ -227,5 +243,10 @@ fn scalar(text: &str, reading: Reading) -> Kind {
             .filter(|number: &f64| number.is_finite())
             .map(Kind::Float)),
     };
-    kind.map_or_else(|| Kind::string(text), |kind| Kind::Spelled(Arc::new((kind, text.into()))))
+    // Dates, `22:22` and `1_000` are more than strings to a 1.1 reader.
+    let may_be_more = reading == Reading::Template
+        && digits.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+        && !text.contains('\n');
+    kind.or(may_be_more.then(|| Kind::string(text)))
+        .map_or_else(|| Kind::string(text), |kind| Kind::Spelled(Arc::new((kind, text.into()))))
 }

@@ -3,9 +3,18 @@
 use crate::value::{Encoding, Kind, Text, Value};
 
 pub(crate) fn write(value: &Value) -> Text {
+    write_with(value, false)
+}
+
+/// With short tags, and each scalar as it was spelt.
+pub(crate) fn write_template(value: &Value) -> Text {
+    write_with(value, true)
+}
+
+fn write_with(value: &Value, keeps_spelling: bool) -> Text {
     let mut out = Text::with_capacity(128);
     if is_block(value) {
-        write_block(value, 0, &mut out);
+        write_block(value, 0, keeps_spelling, &mut out);
     } else {
         write_scalar(value, None, &mut out);
     }
@@ -16,20 +25,35 @@ fn is_block(value: &Value) -> bool {
     !value.items().is_empty() || value.entries().next().is_some()
 }
 
+/// What follows a key's colon, or with `is_item` a dash.
+fn write_member(value: &Value, depth: usize, is_item: bool, keeps_spelling: bool, out: &mut Text) {
+    if let (Kind::Spelled(spelled), true) = (&value.kind, keeps_spelling) {
+        out.push(if spelled.1.is_empty() { "" } else { " " });
+        out.push(&spelled.1);
+        return match value.entries().next() {
+            Some((_, argument)) => write_member(argument, depth, false, keeps_spelling, out),
+            None => out.push("\n"),
+        };
+    }
+    if !is_block(value) {
+        out.push(" ");
+        return write_scalar(value, Some(depth), out);
+    }
+    out.push(if is_item { " " } else { "\n" });
+    indent(if is_item { 0 } else { depth }, out);
+    write_block(value, depth, keeps_spelling, out);
+}
+
 fn indent(depth: usize, out: &mut Text) {
     (0..depth).for_each(|_| out.push("  "));
 }
 
 /// The first line's indentation has been written.
-fn write_block(value: &Value, depth: usize, out: &mut Text) {
+fn write_block(value: &Value, depth: usize, keeps_spelling: bool, out: &mut Text) {
     for (index, item) in value.items().iter().enumerate() {
         indent(if index > 0 { depth } else { 0 }, out);
-        out.push("- ");
-        if is_block(item) {
-            write_block(item, depth + 1, out);
-        } else {
-            write_scalar(item, Some(depth + 1), out);
-        }
+        out.push("-");
+        write_member(item, depth + 1, true, keeps_spelling, out);
     }
     for (index, (key, item)) in value.entries().enumerate() {
         indent(if index > 0 { depth } else { 0 }, out);
@@ -41,14 +65,8 @@ fn write_block(value: &Value, depth: usize, out: &mut Text) {
             out.push("\n");
             indent(depth, out);
         }
-        if is_block(item) {
-            out.push(":\n");
-            indent(depth + 1, out);
-            write_block(item, depth + 1, out);
-        } else {
-            out.push(": ");
-            write_scalar(item, Some(depth + 1), out);
-        }
+        out.push(":");
+        write_member(item, depth + 1, false, keeps_spelling, out);
     }
 }
 
@@ -95,4 +113,24 @@ fn is_plain(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./:".contains(&byte))
         && !text.ends_with(':')
         && !is_keyword
+}
+
+/// Our own YAML with escapes for all that is not ASCII, which stands only in double quotes.
+pub(crate) fn escaped_to_ascii(yaml: &Text) -> Text {
+    let mut out = Text::default();
+    for piece in yaml.pieces() {
+        match piece {
+            crate::value::Piece::Late(hole) => out.push_hole(hole.clone()),
+            crate::value::Piece::Known(text) => {
+                text.chars().for_each(|c| {
+                    out.push(&if c.is_ascii() {
+                        c.to_string()
+                    } else {
+                        format!("\\U{:08x}", c as u32)
+                    })
+                });
+            }
+        }
+    }
+    out
 }

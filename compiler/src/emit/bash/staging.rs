@@ -1,0 +1,113 @@
+//! Staging: the steps and large files become objects in a bucket, and a loader stays behind with
+//! the exit hooks, so that a failed download is reported like any other failure.
+
+use std::fmt::Write;
+
+use super::late::Code;
+use super::{Program, Writer};
+use crate::emit::Output;
+use crate::emit::runtime::Helpers;
+use crate::plan::{Action, Plan};
+use crate::value::{Kind, Value};
+
+/// Smaller contents stay in the script, which saves a request for each.
+const OWN_OBJECT_BYTES: usize = 64 << 10;
+
+pub(super) struct Loader {
+    url: String,
+    /// What the fetch needs of the role's environment.
+    proxy: String,
+    helpers: Helpers,
+    definitions: String,
+}
+
+impl<'a> Writer<'a> {
+    /// What is written from here on is staged.
+    pub(super) fn begin_staging(&mut self, url: &str) -> Loader {
+        let proxy = self.proxy_settings();
+        for helper in
+            ["step", "fetch_objects", if url.starts_with("gs:") { "get_gs" } else { "get_s3" }]
+        {
+            self.call(helper);
+        }
+        if self.may_resume {
+            self.call("resume_run");
+        }
+        self.objects = Some(Vec::new());
+        Loader {
+            url: url.trim_end_matches('/').to_owned(),
+            proxy,
+            helpers: self.needs.helpers,
+            definitions: std::mem::take(&mut self.definitions),
+        }
+    }
+
+    /// The first `environment` step that names a proxy is run by the loader too.
+    fn proxy_settings(&mut self) -> String {
+        for step in &self.plan.steps {
+            let Action::Environment(variables) = &step.action else { continue };
+            let proxies = variables
+                .entries()
+                .filter(|(name, _)| name.to_ascii_lowercase().ends_with("_proxy"));
+            let proxies = Kind::record(proxies.map(|(name, value)| (name.as_str(), value.clone())))
+                .at(variables.origin);
+            if proxies.entries().next().is_some() {
+                let mut code = Code::new(step);
+                self.assignments(&proxies, code.push("export"));
+                return code.function_body();
+            }
+        }
+        String::new()
+    }
+
+    /// Adds an object, and gives its path on the node.
+    fn stage(&mut self, content: &Value) -> Option<String> {
+        let objects = self.objects.as_mut()?;
+        let mut object = Output::of_content("", content);
+        object.name = format!("stage/{}", crate::sha256(object.bytes())).into();
+        object.is_executable = false;
+        let path = format!("{}/{}", Plan::state_folder(&self.plan.name), object.name);
+        if objects.iter().all(|known| known.name != object.name) {
+            objects.push(object);
+        }
+        Some(path)
+    }
+
+    /// Appends a command that prints the content from an object of its own, if it is worth one.
+    pub(super) fn staged_source(&mut self, content: &Value, code: &mut Code<'a>) -> bool {
+        let size =
+            if let Kind::Bytes(bytes) = &content.kind { bytes.len() } else { content.str().len() };
+        (size >= OWN_OBJECT_BYTES)
+            .then(|| self.stage(content))
+            .flatten()
+            .map(|path| code.word("cat").word(&path))
+            .is_some()
+    }
+
+    pub(super) fn finish_staging(mut self, loader: Loader, start: &str, steps: &str) -> Program {
+        let script: String = self
+            .needs
+            .helpers
+            .without(loader.helpers)
+            .code()
+            .chain([self.definitions.as_str(), steps])
+            .collect();
+        let path = self.stage(&Kind::string(script).at(self.plan.origin)).unwrap_or_default();
+        let (scheme, place) = loader.url.split_once("://").unwrap_or_default();
+        let (bucket, prefix) = place
+            .split_once('/')
+            .map_or((place, String::new()), |(bucket, prefix)| (bucket, format!("{prefix}/")));
+        let mut fetch = format!("{}  fetch_objects get_{scheme} {bucket} '{prefix}'", loader.proxy);
+        for object in self.objects.iter_mut().flatten() {
+            let hash = object.name.trim_start_matches("stage/");
+            _ = write!(fetch, " \\\n    {hash}");
+            object.destinations.push(format!("{}/{hash}", loader.url));
+        }
+        (self.needs.helpers, self.definitions) = (loader.helpers, loader.definitions);
+        self.define("fetch_steps", &(fetch + "\n"));
+        self.finish(&[
+            start,
+            &format!("step 'fetch from {}' fetch_steps\nsource {path}\n", loader.url),
+        ])
+    }
+}

@@ -1,0 +1,127 @@
+//! Text with deploy-time holes as intrinsics, and what can be known of the values that fill them.
+
+use regex_syntax::hir::{Class, Hir, HirKind};
+
+use crate::diagnostic::Origin;
+use crate::value::intrinsic::Reference;
+use crate::value::{Encoding, Kind, Late, Piece, Source, Text, Value};
+
+const USUAL_LENGTH: usize = 256;
+
+pub(super) fn call(name: &str, argument: Value) -> Value {
+    let origin = argument.origin;
+    Kind::record([(name, argument)]).at(origin)
+}
+
+pub(super) fn joined(separator: &str, list: Value) -> Value {
+    let origin = list.origin;
+    call("Fn::Join", Kind::list(vec![Kind::string(separator).at(origin), list]).at(origin))
+}
+
+/// `Fn::Join` needs no escaping, as `Fn::Sub` would.
+pub(super) fn of_text(text: &Text, origin: Origin) -> Value {
+    let mut pieces = Vec::new();
+    for piece in text.pieces() {
+        match piece {
+            // Apart from the MIME framing, YAML can show a script as it is.
+            Piece::Known(known) => {
+                let lines: Vec<&str> = known.split_inclusive('\n').collect();
+                let runs = lines.chunk_by(|a, b| {
+                    (a.ends_with("\r\n") || !a.ends_with('\n'))
+                        == (b.ends_with("\r\n") || !b.ends_with('\n'))
+                });
+                pieces.extend(runs.map(|run| Kind::string(run.concat()).at(origin)));
+            }
+            Piece::Late(hole) => {
+                let Source::Deploy(intrinsic) = &hole.late.source else { continue };
+                let value = of_data(intrinsic);
+                pieces.push(if hole.encodings.contains(&Encoding::Base64) {
+                    call("Fn::Base64", value)
+                } else {
+                    value
+                });
+            }
+        }
+    }
+    match &pieces[..] {
+        [] => Kind::string("").at(origin),
+        [only] => only.clone(),
+        _ => joined("", Kind::list(pieces).at(origin)),
+    }
+}
+
+pub(super) fn of_data(value: &Value) -> Value {
+    let kind = match value.plain() {
+        Kind::Text(text) => return of_text(text, value.origin),
+        Kind::String(text) => Kind::String(text.clone()),
+        Kind::List(list) => Kind::list(list.items.iter().map(of_data).collect()),
+        Kind::Map(map) => {
+            Kind::map(map.items.iter().map(|(key, item)| (key.clone(), of_data(item))).collect())
+        }
+        other => other.clone(),
+    };
+    kind.at(value.origin)
+}
+
+pub(super) fn reference(late: &Late) -> Option<Reference> {
+    if let Source::Deploy(intrinsic) = &late.source { Reference::of(intrinsic) } else { None }
+}
+
+pub(super) fn number(value: &Value) -> Option<i64> {
+    value.text().known_part().parse().ok()
+}
+
+/// The most bytes that `text` can have once it is filled in.
+pub(super) fn greatest_size(text: &Text, template: Option<&Value>) -> usize {
+    let of_holes = text.holes().map(|hole| {
+        let limit = reference(&hole.late).and_then(|reference| {
+            number(template?.find(&["Parameters", &reference.name, "MaxLength"])?)
+        });
+        let length = limit.map_or(USUAL_LENGTH, |limit| limit.clamp(0, 4096) as usize);
+        if hole.encodings.contains(&Encoding::Base64) { length.div_ceil(3) * 4 } else { length }
+    });
+    text.known_part().len() + of_holes.sum::<usize>()
+}
+
+/// Whether a byte stays text in YAML, TOML, a MIME part and quoted shell.
+fn is_inert(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~') && !b"\"'\\$`".contains(&byte)
+}
+
+/// Whether every value of a parameter can be pasted as it is.
+pub(super) fn is_constrained(parameter: &Value) -> bool {
+    let ty = parameter.get("Type").map_or("String", Value::str);
+    let values =
+        parameter.get("AllowedValues").map(Value::items).filter(|values| !values.is_empty());
+    let parse = |pattern: &Value| {
+        regex_syntax::ParserBuilder::new()
+            .unicode(false)
+            .utf8(false)
+            .build()
+            .parse(pattern.str())
+            .ok()
+    };
+    !ty.contains("String") && !ty.contains("CommaDelimitedList")
+        || values.is_some_and(|values| {
+            values.iter().all(|value| value.text().known_part().bytes().all(is_inert))
+        })
+        || ty == "String"
+            && parameter
+                .get("AllowedPattern")
+                .and_then(parse)
+                .is_some_and(|pattern| matches_only_inert(&pattern))
+}
+
+fn matches_only_inert(pattern: &Hir) -> bool {
+    match pattern.kind() {
+        HirKind::Literal(literal) => literal.0.iter().copied().all(is_inert),
+        HirKind::Class(Class::Bytes(class)) => {
+            class.iter().flat_map(|range| range.start()..=range.end()).all(is_inert)
+        }
+        HirKind::Class(Class::Unicode(class)) => class
+            .iter()
+            .flat_map(|range| range.start()..=range.end())
+            .all(|c| u8::try_from(c).is_ok_and(is_inert)),
+        other => other.subs().iter().all(matches_only_inert),
+    }
+}
