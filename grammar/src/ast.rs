@@ -21,6 +21,8 @@ pub struct Tree {
     pub(crate) exprs: Vec<Expr>,
     /// The strings written `r"…"`.
     pub raw_strings: Vec<NodeId>,
+    /// Names that a statement with a syntax error may have been meant to declare.
+    pub lost_names: Vec<EcoString>,
     pub health: Health,
 }
 

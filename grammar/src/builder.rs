@@ -4,10 +4,10 @@ use ecow::EcoString;
 use lalrpop_util::ErrorRecovery;
 
 use crate::ast::{Clause, Entry, Expr, Name, NodeId, TypeExpr, TypeKind};
-use crate::messages;
 use crate::parse::SyntaxError;
 use crate::strings::{Cook, Flavor};
 use crate::token::{Kind, Span, Token};
+use crate::{messages, recovery};
 
 pub(crate) struct Builder<'a> {
     source: &'a str,
@@ -16,6 +16,12 @@ pub(crate) struct Builder<'a> {
     pub spans: Vec<Span>,
     pub raw_strings: Vec<NodeId>,
     pub errors: Vec<SyntaxError>,
+    /// The first recovery that lost its place among the brackets: the token at fault, and how many
+    /// of the errors can be trusted.
+    pub derailed: Option<(usize, usize)>,
+    /// What follows the declaration could not be read, so it may be a part of something else.
+    pub is_cut_short: bool,
+    pub lost_names: Vec<EcoString>,
 }
 
 pub(crate) enum Piece {
@@ -26,7 +32,17 @@ pub(crate) enum Piece {
 impl<'a> Builder<'a> {
     pub fn new(source: &'a str, tokens: &'a [Token]) -> Self {
         let (exprs, spans) = (Vec::with_capacity(tokens.len()), Vec::with_capacity(tokens.len()));
-        Builder { source, tokens, exprs, spans, raw_strings: Vec::new(), errors: Vec::new() }
+        Builder {
+            source,
+            tokens,
+            exprs,
+            spans,
+            raw_strings: Vec::new(),
+            errors: Vec::new(),
+            derailed: None,
+            is_cut_short: false,
+            lost_names: Vec::new(),
+        }
     }
 
     pub fn expr(&mut self, start: u32, expr: Expr, end: u32) -> NodeId {
@@ -47,8 +63,19 @@ impl<'a> Builder<'a> {
         TypeExpr { id: self.expr(start, Expr::Error, end), kind: Box::new(kind) }
     }
 
-    pub fn recover(&mut self, recovery: ErrorRecovery<u32, Kind, &'static str>) {
+    pub fn recover(&mut self, recovery: ErrorRecovery<u32, Kind, &'static str>, skipped: Span) {
+        if self.derailed.is_some() {
+            return;
+        }
         self.errors.extend(messages::describe(self.source, self.tokens, &recovery.error));
+        let index = |offset: u32| self.tokens.partition_point(|token| token.span.start < offset);
+        let skipped = index(skipped.start)..index(skipped.end.max(skipped.start));
+        self.lost_names
+            .extend(recovery::declared_names(self.source, &self.tokens[skipped.clone()]));
+        if !recovery::is_clean(self.tokens, skipped) {
+            self.derailed =
+                Some((messages::fault_index(self.tokens, &recovery.error), self.errors.len()));
+        }
     }
 
     pub fn report(&mut self, error: SyntaxError) -> Expr {

@@ -170,5 +170,7 @@ fn separates(source: &str, context: Context, previous: Kind, rest: &[Token]) -> 
     let is_complete = previous.ends_operand() || matches!(previous, Bad | Dot | QuestionDot);
     // A line that starts a `let` is never the rest of the one before.
     let is_cut_short = next.kind == Let && !matches!(previous, Newline | OpenBrace | ArmBlock);
-    context != Context::Brackets && !goes_on && (is_complete || is_cut_short)
+    // Two lists on two lines lack a comma; read as one, they would be an index.
+    let lacks_comma = previous == CloseBracket && next.kind == OpenBracket;
+    (context != Context::Brackets || lacks_comma) && !goes_on && (is_complete || is_cut_short)
 }

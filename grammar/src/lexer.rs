@@ -25,6 +25,8 @@ struct Lexer<'a> {
     source: &'a str,
     at: usize,
     strings: Vec<OpenString>,
+    /// How many errors came up to the first open string. What follows it may be its text.
+    trusted: Option<usize>,
     out: Lexed,
 }
 
@@ -36,7 +38,7 @@ pub fn lex(source: &str) -> Vec<Token> {
 pub(crate) fn tokenize(source: &str) -> Lexed {
     let tokens = Vec::with_capacity(source.len() / 4);
     let out = Lexed { tokens, errors: Vec::new(), garbled: false };
-    let mut lexer = Lexer { source, at: 0, strings: Vec::new(), out };
+    let mut lexer = Lexer { source, at: 0, strings: Vec::new(), trusted: None, out };
     loop {
         let mut code = Kind::lexer(source);
         code.bump(lexer.at);
@@ -47,6 +49,7 @@ pub(crate) fn tokenize(source: &str) -> Lexed {
     if !lexer.strings.is_empty() {
         lexer.abandon_strings(true);
     }
+    lexer.out.errors.truncate(lexer.trusted.unwrap_or(usize::MAX));
     lexer.out
 }
 
@@ -65,6 +68,7 @@ impl Lexer<'_> {
                 return self.string_text();
             }
             Kind::Habit => return self.habit(start),
+            Kind::Comment if self.is_stray_hole(start) => return self.habit(start),
             Kind::Comment => self.at = line_end(self.source, start),
             Kind::Bad => self.stray_character(start),
             _ => {}
@@ -83,6 +87,14 @@ impl Lexer<'_> {
             }
         }
         self.push(kind, start);
+    }
+
+    /// Whether `#{` stands where a value is due, so that it cannot be meant as a comment.
+    fn is_stray_hole(&self, start: usize) -> bool {
+        let wants_value = |token: &Token| {
+            matches!(token.kind, Kind::Assign | Kind::OpenParen | Kind::OpenBracket | Kind::Comma)
+        };
+        self.source[start..].starts_with("#{") && self.out.tokens.last().is_some_and(wants_value)
     }
 
     fn string_text(&mut self) {
@@ -134,6 +146,7 @@ impl Lexer<'_> {
         };
         self.out.errors.retain(|earlier| earlier.span.start < opening.start);
         self.out.errors.push(error);
+        self.trusted.get_or_insert(self.out.errors.len());
         self.out.garbled = true;
         self.out.tokens.truncate(first);
         self.strings.clear();
@@ -144,7 +157,8 @@ impl Lexer<'_> {
         let character = self.source[start..].chars().next().unwrap_or(' ');
         self.at = start + character.len_utf8();
         let help = match character {
-            '“' | '”' | '‘' | '’' | '`' => "strings go in straight double quotes: \"text\"",
+            '“' | '”' | '‘' | '’' => "strings go in straight double quotes: \"text\"",
+            '&' => "write `and`",
             '$' => "write a name without `$`; inside a string, write `#{name}`",
             '\\' => "a line goes on by itself inside brackets and after an operator",
             c if c.is_whitespace() => "replace it with a plain space",
@@ -189,6 +203,25 @@ impl Lexer<'_> {
                 let help = "start each line of it with `#`";
                 (Kind::Comment, SyntaxError::new(span, "`/*` does not start a comment", help))
             }
+            "#" => {
+                self.at += 1;
+                let name = &self.source[self.enclosed('}').range()];
+                let message = "a hole stands only inside a string; here `#` starts a comment";
+                let error =
+                    SyntaxError::new(Span::new(start, self.at), message, format!("write `{name}`"));
+                (Kind::Bad, error.fixed_by(name))
+            }
+            "'" if rest.starts_with("''") => {
+                self.at = foreign_string_end(self.source, start);
+                let help = "put text of several lines between \"\"\" fences";
+                (Kind::Bad, SyntaxError::new(span, "strings go in double quotes", help))
+            }
+            "`" => {
+                self.at = foreign_string_end(self.source, start);
+                let help =
+                    "write \"text with #{name}\", or `capture(sh\"…\")` for what a command prints";
+                (Kind::Bad, SyntaxError::new(span, "strings go in double quotes", help))
+            }
             "'" => {
                 let inner = self.enclosed('\'');
                 let span = Span::new(start, self.at);
@@ -227,9 +260,22 @@ impl Lexer<'_> {
     }
 }
 
+/// Where the string ends that a single quote, three of them, or a backtick opens at `at`.
+pub(crate) fn foreign_string_end(source: &str, at: usize) -> usize {
+    let is_fence = source[at..].starts_with("'''");
+    let (quote, rest) = source[at..].split_at(if is_fence { 3 } else { 1 });
+    let closer = quote.chars().next().unwrap_or('\n');
+    let length = match is_fence {
+        true => rest.find(quote),
+        false => rest.find([closer, '\n']),
+    };
+    let after = &rest[length.unwrap_or(rest.len())..];
+    source.len() - after.strip_prefix(quote).unwrap_or(after).len()
+}
+
 /// Where the here-document whose terminator is named at `at` ends.
 pub(crate) fn here_document_end(source: &str, at: usize) -> usize {
-    let rest = source[at..].trim_start_matches(['-', '~', '\'']);
+    let rest = source[at..].trim_start_matches(['-', '~', '\'', '"']);
     let word = &rest[..rest.bytes().take_while(|byte| is_word_byte(*byte)).count()];
     if word.is_empty() {
         return at;

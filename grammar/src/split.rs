@@ -1,7 +1,8 @@
 //! Cuts a file into items without parsing it. This runs over the whole file at each key stroke, so
 //! it looks only at strings, comments, brackets and the edges of lines.
 
-use crate::lexer::here_document_end;
+use crate::MAX_DEPTH;
+use crate::lexer::{foreign_string_end, here_document_end};
 use crate::strings::{Quote, Stop};
 use crate::token::{Span, is_word_byte, line_end};
 
@@ -32,6 +33,7 @@ pub fn split(source: &str) -> Vec<ItemRange<'_>> {
         source,
         items: Vec::new(),
         open: Vec::new(),
+        is_in_doubt: false,
         suspects: Vec::new(),
         code_end: 0,
         line_break: 0,
@@ -55,8 +57,10 @@ pub fn split(source: &str) -> Vec<ItemRange<'_>> {
 struct Splitter<'a> {
     source: &'a str,
     items: Vec<ItemRange<'a>>,
-    /// The open brackets; a hole holds its string's quote.
-    open: Vec<Option<Quote>>,
+    /// The closers of the open brackets; a hole holds its string's quote.
+    open: Vec<(u8, Option<Quote>)>,
+    /// A string of this item was not closed, so the next lines may be its text.
+    is_in_doubt: bool,
     /// Unindented lines inside brackets: items of their own, if the brackets never close.
     suspects: Vec<ItemRange<'a>>,
     /// Where the last code ended, and where the line after it starts.
@@ -82,6 +86,12 @@ impl<'a> Splitter<'a> {
 
     fn consider(&mut self, code: &'a str) {
         let (kind, name) = head(code);
+        let (kind, name) = match kind {
+            ItemKind::Statement if self.open.is_empty() => {
+                foreign_head(code).unwrap_or((kind, name))
+            }
+            _ => (kind, name),
+        };
         let item = ItemRange { kind, name, span: Span::new(self.line_break, 0) };
         let Some(current) = self.items.last() else { return self.items.push(item) };
         let before = self.source[..self.code_end].trim_end();
@@ -90,7 +100,10 @@ impl<'a> Splitter<'a> {
             kind => matches!(kind, ItemKind::Let | ItemKind::Statement),
         };
         if self.open.is_empty() {
-            if kind != ItemKind::Statement || !(is_unfinished(before) || goes_on(code)) {
+            if kind != ItemKind::Statement
+                || !(self.is_in_doubt || is_unfinished(before) || goes_on(code))
+            {
+                self.is_in_doubt = false;
                 self.suspects.clear();
                 self.items.push(item);
             }
@@ -121,10 +134,18 @@ impl<'a> Splitter<'a> {
                     at = self.source[at..].find("*/").map_or(bytes.len(), |end| at + end + 2);
                 }
                 b'<' if bytes.get(at) == Some(&b'<') => at = here_document_end(self.source, at + 1),
-                b'(' | b'[' | b'{' => self.open.push(None),
+                b'\'' | b'`' => at = foreign_string_end(self.source, at - 1),
+                b'(' => self.open.push((b')', None)),
+                b'[' => self.open.push((b']', None)),
+                b'{' => self.open.push((b'}', None)),
                 b')' | b']' | b'}' => {
-                    if let Some(Some(quote)) = self.open.pop() {
-                        at = self.string(quote, at);
+                    // One that closes nothing must not end the item.
+                    let mut inner = self.open.iter().rev().take(MAX_DEPTH);
+                    if let Some(depth) = inner.position(|(closer, _)| *closer == byte) {
+                        self.open.truncate(self.open.len() - depth);
+                        if let Some((_, Some(quote))) = self.open.pop() {
+                            at = self.string(quote, at);
+                        }
                     }
                 }
                 b'"' => {
@@ -138,16 +159,19 @@ impl<'a> Splitter<'a> {
     }
 
     fn end_line(&mut self, end: usize) -> usize {
-        self.open.pop_if(|hole| hole.is_some_and(|quote| !quote.is_fence()));
+        self.open.pop_if(|(_, hole)| hole.is_some_and(|quote| !quote.is_fence()));
         end
     }
 
     fn string(&mut self, quote: Quote, at: usize) -> usize {
         match quote.scan(self.source.as_bytes(), at) {
             (end, Stop::Close(width)) => end + width,
-            (end, Stop::Unclosed) => end,
+            (end, Stop::Unclosed) => {
+                self.is_in_doubt = true;
+                end
+            }
             (end, Stop::Hole) => {
-                self.open.push(Some(quote));
+                self.open.push((b'}', Some(quote)));
                 end + 2
             }
         }
@@ -158,10 +182,11 @@ fn word(text: &str) -> &str {
     &text[..text.bytes().take_while(|byte| is_word_byte(*byte)).count()]
 }
 
+fn after_word(text: &str) -> &str {
+    text[word(text).len()..].trim_start_matches([' ', '\t'])
+}
+
 fn head(code: &str) -> (ItemKind, &str) {
-    fn after_word(text: &str) -> &str {
-        text[word(text).len()..].trim_start_matches([' ', '\t'])
-    }
     let code = if word(code) == "once" { after_word(code) } else { code };
     let rest = after_word(code);
     let quoted = rest.strip_prefix('"').and_then(|text| text.split(['"', '\n']).next());
@@ -176,6 +201,25 @@ fn head(code: &str) -> (ItemKind, &str) {
         _ => ItemKind::Statement,
     };
     (kind, if kind == ItemKind::Statement { "" } else { quoted.unwrap_or(word(rest)) })
+}
+
+/// A declaration in another language's words is an error, but its name is still known.
+fn foreign_head(code: &str) -> Option<(ItemKind, &str)> {
+    let rest = after_word(code);
+    let kind = match word(code) {
+        "" => return None,
+        name if rest.starts_with('=') && !rest.starts_with("==") || rest.starts_with(":=") => {
+            return Some((ItemKind::Let, name));
+        }
+        "import" if rest.starts_with(['\'', '{', '*']) => return Some((ItemKind::Import, "")),
+        "export" | "pub" if head(rest).0 != ItemKind::Statement => return Some(head(rest)),
+        "var" | "const" | "val" | "local" => ItemKind::Let,
+        "def" | "func" | "function" => ItemKind::Callable,
+        "struct" | "class" | "interface" | "enum" => ItemKind::Type,
+        _ => return None,
+    };
+    // `local in list` is an expression.
+    Some((kind, word(rest))).filter(|(_, name)| !matches!(*name, "" | "in" | "and" | "or" | "not"))
 }
 
 /// Whether code that ends so must go on.

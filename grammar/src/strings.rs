@@ -173,10 +173,18 @@ fn unescape(written: &str, offset: usize) -> Result<EcoString, SyntaxError> {
         let Some((meaning, length)) = escape(after) else {
             let at = offset + written.len() - after.len() - 1;
             let letter = after.chars().next().unwrap_or(' ');
+            let help = match letter {
+                'u' | 'x' => r"write a character's number as in `\u{e9}`, or `\\` for a backslash",
+                '$' => r"`$` needs no escape; remove the backslash, or write `\\` to keep it",
+                _ => {
+                    r#"write `\\` for a backslash, or use r"…"; the escapes are \n \t \r \\ \" \# \u{e9}"#
+                }
+            };
+            let escape: String = after.chars().take(if letter == 'u' { 5 } else { 1 }).collect();
             return Err(SyntaxError::new(
                 Span::new(at, at + 1 + letter.len_utf8()),
-                format!("`\\{letter}` is not an escape that strings have"),
-                r#"write `\\` for a backslash, or use r"…"; the escapes are \n \t \r \\ \" \# \u{e9}"#,
+                format!("`\\{escape}` is not an escape that strings have"),
+                help,
             ));
         };
         text.push(meaning);
@@ -194,7 +202,10 @@ fn escape(after: &str) -> Option<(char, usize)> {
         'r' => Some(('\r', 1)),
         same @ ('\\' | '"' | '#') => Some((same, 1)),
         'u' => {
-            let (digits, _) = after.strip_prefix("u{")?.split_once('}')?;
+            let (digits, _) = after
+                .strip_prefix("u{")?
+                .split_once('}')
+                .filter(|(digits, _)| !digits.starts_with('+'))?;
             Some((char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, digits.len() + 3))
         }
         _ => None,

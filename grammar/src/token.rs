@@ -91,7 +91,7 @@ pub enum Kind {
     #[token("%")] Percent,
 
     /// The start of something that another language would accept here.
-    #[regex(r"//|/\*|&&|\|\||!|;|'|<<-?~?|\$\{|===|!==")] Habit,
+    #[regex(r"//|/\*|&&|\|\||!|;|'|`|<<-?~?|\$\{|===|!==")] Habit,
 
     // The lexer makes these from strings.
     /// A whole string that has no holes.

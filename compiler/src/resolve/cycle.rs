@@ -1,12 +1,13 @@
 //! Finds cycles among a file's items, so that no later query ever asks for itself.
 
 use nodecfg_grammar::ItemKind;
+use nodecfg_grammar::ast::{Health, NodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::resolved;
 use crate::db::{Db, SourceFile};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::parse::{ItemId, items};
+use crate::parse::{ItemId, items, tree};
 
 #[derive(Default, PartialEq)]
 pub(crate) struct Cycles {
@@ -31,10 +32,10 @@ pub(crate) fn cycles(db: &dyn Db, file: SourceFile) -> Cycles {
             continue;
         }
         visits.insert(root, Visit::OnPath(0));
-        let mut path = vec![(root, resolved(db, root).uses.iter())];
-        while let Some((user, uses)) = path.last_mut() {
+        let mut path = vec![(root, uses(db, root))];
+        while let Some((user, rest)) = path.last_mut() {
             let user = *user;
-            let Some(&(used, node)) = uses.next() else {
+            let Some(&(used, node)) = rest.next() else {
                 visits.insert(user, Visit::Done);
                 path.pop();
                 continue;
@@ -42,7 +43,7 @@ pub(crate) fn cycles(db: &dyn Db, file: SourceFile) -> Cycles {
             match visits.get(&used) {
                 None => {
                     visits.insert(used, Visit::OnPath(path.len()));
-                    path.push((used, resolved(db, used).uses.iter()));
+                    path.push((used, uses(db, used)));
                 }
                 Some(&Visit::OnPath(start)) if cycles.broken_at.insert(used) => {
                     let mut names: Vec<&str> =
@@ -64,6 +65,15 @@ pub(crate) fn cycles(db: &dyn Db, file: SourceFile) -> Cycles {
         }
     }
     cycles
+}
+
+/// No query looks into a garbled item, so it closes no cycle.
+fn uses(db: &dyn Db, item: ItemId) -> std::slice::Iter<'_, (ItemId, NodeId)> {
+    if tree(db, item).health == Health::Garbled {
+        [].iter()
+    } else {
+        resolved(db, item).uses.iter()
+    }
 }
 
 /// The standard library's tests show that it has no cycles, so a build need not parse all of it.

@@ -162,6 +162,7 @@ impl<'db> Resolver<'db> {
                 .get(Namespace::Module, &module.text)
             {
                 Some(import) => self.member(name.id, (module.id, import), name, Namespace::Type),
+                None if self.scope.has_lost_module => {}
                 None => self.unknown(module.id, &module.text, Namespace::Module),
             },
             TypeKind::Named { module: None, name, argument } => {
@@ -292,6 +293,8 @@ impl<'db> Resolver<'db> {
             Some(import) if !is_value || namespace == Namespace::Callable && has_member(import) => {
                 self.member(node, (base, import), name, namespace);
             }
+            // The import that has been reported may have been meant to give this name.
+            None if !is_value && self.scope.has_lost_module => {}
             _ => self.expr(base),
         }
     }
@@ -347,19 +350,24 @@ impl<'db> Resolver<'db> {
     }
 
     fn unknown(&mut self, node: NodeId, name: &EcoString, namespace: Namespace) {
-        let error = self.unknown_name(node, name, namespace);
-        self.out.diagnostics.push(error);
+        if !self.tree.lost_names.contains(name) {
+            let error = self.unknown_name(node, name, namespace);
+            self.out.diagnostics.push(error);
+        }
     }
 
     fn lookalikes(&mut self, node: NodeId, text: &str) {
         for dollar in memchr::memchr_iter(b'$', text.as_bytes()) {
             let braced = text[dollar + 1..].starts_with('{');
             let rest = &text[dollar + 1 + usize::from(braced)..];
-            let name = &rest[..rest
-                .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-                .unwrap_or(rest.len())];
-            if (!braced || rest[name.len()..].starts_with('}')) && self.value(name).is_some() {
-                let span = Span::new(dollar, dollar + 1 + name.len() + 2 * usize::from(braced));
+            let is_part = |c: char| c.is_ascii_alphanumeric() || c == '_' || braced && c == '.';
+            let written = &rest[..rest.find(|c| !is_part(c)).unwrap_or(rest.len())];
+            // Terraform has these prefixes.
+            let name =
+                written.strip_prefix("var.").or(written.strip_prefix("local.")).unwrap_or(written);
+            let root = name.split('.').next().unwrap_or(name);
+            if (!braced || rest[written.len()..].starts_with('}')) && self.value(root).is_some() {
+                let span = Span::new(dollar, dollar + 1 + written.len() + 2 * usize::from(braced));
                 self.out.lookalikes.push(Lookalike { text: node, span, name: name.into() });
             }
         }

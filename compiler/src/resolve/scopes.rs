@@ -24,6 +24,8 @@ pub struct Scope {
     names: [IndexMap<EcoString, ItemId, FxBuildHasher>; 4],
     /// By import. One that has been reported has no entry.
     pub(super) modules: FxHashMap<ItemId, SourceFile>,
+    /// An import could not be read, or names nothing, so its own name is in doubt.
+    pub(super) has_lost_module: bool,
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
@@ -84,6 +86,9 @@ pub fn scope(db: &dyn Db, file: SourceFile) -> Scope {
             Err(error) => scope.diagnostics.push(error),
         }
     }
+    let written = items(db, file).iter().filter(|item| item.kind(db) == ItemKind::Import);
+    scope.has_lost_module =
+        written.count() > imports(db, file).iter().filter_map(Import::target).count();
     scope
 }
 

@@ -1,12 +1,13 @@
 //! What to say of a name that nothing declares.
 
+use nodecfg_grammar::ItemKind;
 use nodecfg_grammar::ast::{Name, NodeId};
 
 use super::names::Resolver;
 use super::{Namespace, Scope};
 use crate::diagnostic::words::listed;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::parse::ItemId;
+use crate::parse::{ItemId, items};
 
 pub const PRIMITIVE_TYPES: &[&str] = &[
     "Bool", "Int", "Float", "String", "Text", "Script", "Content", "Data", "Path", "List", "Map",
@@ -39,7 +40,7 @@ fn translated(namespace: Namespace, name: &str) -> Option<&'static str> {
         (Namespace::Callable, "jsondecode") => "from_json",
         (Namespace::Callable, "yamldecode") => "from_yaml",
         (Namespace::Callable, "templatefile") => "template",
-        (Namespace::Callable, "run" | "exec" | "execute" | "bash" | "sh" | "command") => "shell",
+        (Namespace::Callable, "run" | "exec" | "execute" | "bash" | "command") => "shell",
         (Namespace::Callable, "mkdir" | "dir") => "directory",
         (Namespace::Callable, "symlink") => "link",
         (Namespace::Callable, "env" | "export") => "environment",
@@ -61,6 +62,11 @@ impl Resolver<'_> {
             return error(format!("write `{ours}`")).fixed_by(ours);
         }
         let is_module = self.scope.get(Namespace::Module, name).is_some();
+        let is_role = || {
+            items(self.db, self.item.file(self.db))
+                .iter()
+                .any(|item| item.kind(self.db) == ItemKind::Role && item.name(self.db) == name)
+        };
         let is_method = || {
             ["string", "list"].iter().any(|on| {
                 self.builtins.get(Namespace::Callable, &format!("_{on}_{name}")).is_some()
@@ -88,6 +94,24 @@ impl Resolver<'_> {
             }
             Namespace::Callable if is_method() => {
                 return error(format!("it is a method: write `value.{name}(…)`"));
+            }
+            Namespace::Value | Namespace::Callable if name == "return" => {
+                return error("a function's result is its last expression; remove `return`".into());
+            }
+            Namespace::Callable if matches!(name, "str" | "string" | "tostring" | "format") => {
+                return error("put it in a string: \"#{value}\"".into());
+            }
+            Namespace::Callable if matches!(name, "int" | "tonumber" | "parseInt") => {
+                return error("write `value.to_int()`".into());
+            }
+            Namespace::Callable if name == "length" => return error("write `value.len()`".into()),
+            Namespace::Callable if matches!(name, "sh" | "ps") => {
+                return error(format!("a script is a literal, without brackets: `{name}\"…\"`"));
+            }
+            Namespace::Callable if is_role() => {
+                return error(
+                    "a role cannot be called; move the steps that both need into a `runner`".into(),
+                );
             }
             Namespace::Type if matches!(name, "Option" | "Optional") => {
                 return error("write `T?` for a T or null".into());
