@@ -1,10 +1,13 @@
 //! Jinja templates, rendered by minijinja.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+mod late;
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use late::{Late, Watch};
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Object, ObjectRepr, ValueKind};
+use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
 use nodecfg_grammar::Span;
 
@@ -17,32 +20,11 @@ use crate::value::{Kind, MAX_BYTES, Text, Value};
 const BASH_LENGTH: (&str, &str) = ("${#", "${\u{1}");
 const FUEL: u64 = 50_000_000;
 
-/// Stands for a late value. Printing it leaves a marker; any other use is noticed.
-#[derive(Debug)]
-struct Late {
-    index: usize,
-    misused: Arc<AtomicBool>,
-}
-
-impl Late {
-    fn misuse<T>(&self, answer: T) -> T {
-        self.misused.store(true, Ordering::Relaxed);
-        answer
-    }
-}
-
-impl Object for Late {
-    fn repr(self: &Arc<Self>) -> ObjectRepr {
-        self.misuse(ObjectRepr::Plain)
-    }
-
-    fn is_true(self: &Arc<Self>) -> bool {
-        self.misuse(true)
-    }
-
-    fn render(self: &Arc<Self>, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.misuse(Ok(()))
-    }
+struct Rendering {
+    output: Result<Vec<u8>, Error>,
+    late: Vec<Value>,
+    /// The first late value that was not simply printed.
+    misused: Option<Value>,
 }
 
 pub(crate) fn render(source: &str, origin: Origin, values: &Value) -> Result<Text, Diagnostic> {
@@ -53,24 +35,16 @@ pub(crate) fn render(source: &str, origin: Origin, values: &Value) -> Result<Tex
             "write `{ name = value }`",
         ));
     }
-    let (mut late, misused) = (Vec::new(), Arc::new(AtomicBool::new(false)));
-    let context = convert(values, &mut late, &misused)?;
     let hidden = source.replace(BASH_LENGTH.0, BASH_LENGTH.1);
-    let mut output = Bounded(Vec::new());
-    let result = environment().and_then(|jinja| {
-        jinja.template_from_str(&hidden)?.render_captured_to(context, &mut output).map(drop)
-    });
-    if let Some(value) = late.first().filter(|_| misused.load(Ordering::Relaxed)) {
-        let help = "write `{{ name }}` alone: no filter, test or comparison can see a value that does not exist yet";
-        return Err(Diagnostic::error(
-            Code::LateValue,
-            value.origin,
-            "a template can only print a late value whole",
-            help,
-        ));
+    let Rendering { output, late, misused } = run(&hidden, values, FUEL)?;
+    if !late.is_empty() {
+        let probe = late::probe(&hidden);
+        if let Some(value) = run(&probe, values, FUEL)?.misused.or(misused) {
+            return Err(misuse(&value, line_of_misuse(&probe, values), source, origin));
+        }
     }
-    result.map_err(|error| describe(&error, source, origin, values))?;
-    let output = String::from_utf8_lossy(&output.0).replace(BASH_LENGTH.1, BASH_LENGTH.0);
+    let output = output.map_err(|error| describe(&error, source, origin, values))?;
+    let output = String::from_utf8_lossy(&output).replace(BASH_LENGTH.1, BASH_LENGTH.0);
     let mut text = Text::default();
     for (index, piece) in output.split('\0').enumerate() {
         match piece.parse().ok().and_then(|number: usize| late.get(number)) {
@@ -89,17 +63,61 @@ pub(crate) fn render(source: &str, origin: Origin, values: &Value) -> Result<Tex
     Ok(text)
 }
 
-fn environment() -> Result<Environment<'static>, Error> {
+fn run(source: &str, values: &Value, fuel: u64) -> Result<Rendering, Diagnostic> {
+    let (mut late, watch) = (Vec::new(), Arc::new(Watch::default()));
+    let context = convert(values, &mut late, &watch)?;
+    let mut output = Bounded(Vec::new(), &watch);
+    let result = environment(fuel).and_then(|mut jinja| {
+        if !late.is_empty() {
+            late::watch_comparisons(&mut jinja);
+        }
+        jinja.template_from_str(source)?.render_captured_to(context, &mut output).map(drop)
+    });
+    let misused = watch.misused.get().map(|index| late[*index].clone());
+    Ok(Rendering { output: result.map(|()| output.0), late, misused })
+}
+
+/// A late value cannot tell where it is used, but a rendering that runs out of fuel just before
+/// that can.
+fn line_of_misuse(source: &str, values: &Value) -> Option<usize> {
+    let (mut short, mut enough) = (0, 1 << 20);
+    while short + 1 < enough {
+        let fuel = u64::midpoint(short, enough);
+        match run(source, values, fuel).ok()?.misused {
+            Some(_) => enough = fuel,
+            None => short = fuel,
+        }
+    }
+    run(source, values, enough).ok()?.misused?;
+    run(source, values, short).ok()?.output.err()?.line()
+}
+
+fn misuse(value: &Value, line: Option<usize>, source: &str, origin: Origin) -> Diagnostic {
+    let message = "a template can only print a late value whole";
+    let help = "write `{{ name }}` alone, outside macros and `set` or `filter` blocks: nothing can look at a value that does not exist yet";
+    let Some(line) = line else {
+        return Diagnostic::error(Code::LateValue, value.origin, message, help);
+    };
+    let start: usize =
+        source.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let span = Span::new(start, start + source[start..].lines().next().map_or(0, str::len));
+    Diagnostic::error(Code::LateValue, origin.within(span), message, help)
+        .also(value.origin, "the late value")
+}
+
+fn environment(fuel: u64) -> Result<Environment<'static>, Error> {
     let mut jinja = Environment::new();
     jinja.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build()?);
     jinja.set_undefined_behavior(UndefinedBehavior::Strict);
     jinja.set_auto_escape_callback(|_| AutoEscape::None);
     jinja.set_debug(true);
-    jinja.set_fuel(Some(FUEL));
+    jinja.set_fuel(Some(fuel));
+    // Templates written for Python's Jinja call `.items()`, `.split()` and the like.
+    jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     jinja.set_formatter(|out, _, value| {
         let unprintable = |what: &'static str| Err(Error::new(ErrorKind::InvalidOperation, what));
         if let Some(late) = value.downcast_object_ref::<Late>() {
-            return Ok(write!(out, "\0{}\0", late.index)?);
+            return Ok(late.print(out)?);
         }
         match value.kind() {
             ValueKind::Undefined => Err(ErrorKind::UndefinedError.into()),
@@ -117,7 +135,7 @@ fn environment() -> Result<Environment<'static>, Error> {
 fn convert(
     value: &Value,
     late: &mut Vec<Value>,
-    misused: &Arc<AtomicBool>,
+    watch: &Arc<Watch>,
 ) -> Result<minijinja::Value, Diagnostic> {
     Ok(match value.plain() {
         Kind::Bool(value) => (*value).into(),
@@ -133,18 +151,18 @@ fn convert(
         Kind::String(text) => text.as_str().into(),
         Kind::Text(_) => {
             late.push(value.clone());
-            minijinja::Value::from_object(Late { index: late.len() - 1, misused: misused.clone() })
+            minijinja::Value::from_object(Late { index: late.len() - 1, watch: watch.clone() })
         }
         Kind::List(_) => value
             .items()
             .iter()
-            .map(|item| convert(item, late, misused))
+            .map(|item| convert(item, late, watch))
             .collect::<Result<Vec<_>, _>>()?
             .into(),
         Kind::Map(_) => {
             let entries = value
                 .entries()
-                .map(|(key, item)| Ok((key.to_string(), convert(item, late, misused)?)));
+                .map(|(key, item)| Ok((key.to_string(), convert(item, late, watch)?)));
             minijinja::Value::from_pairs(entries.collect::<Result<Vec<_>, Diagnostic>>()?)
         }
         _ => ().into(),
@@ -204,13 +222,14 @@ fn describe(error: &Error, source: &str, origin: Origin, values: &Value) -> Diag
     }
 }
 
-struct Bounded(Vec<u8>);
+struct Bounded<'a>(Vec<u8>, &'a Watch);
 
-impl std::io::Write for Bounded {
+impl std::io::Write for Bounded<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         if self.0.len() + bytes.len() > MAX_BYTES {
             return Err(std::io::ErrorKind::FileTooLarge.into());
         }
+        self.1.written.fetch_add(bytes.len(), Ordering::Relaxed);
         self.0.write(bytes)
     }
 
