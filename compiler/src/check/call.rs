@@ -3,7 +3,7 @@
 use nodecfg_grammar::ast::{Argument, CallableKind, Dialect, Expr, Name, NodeId};
 
 use super::{Body, Callable, Checker, Note, Presence, Type, signature};
-use crate::diagnostic::words::{closest, listed};
+use crate::diagnostic::words::listed;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::parse::ItemId;
 use crate::resolve::{Meaning, Namespace, scope};
@@ -75,7 +75,11 @@ impl<'db> Checker<'db> {
             || matches!(self.names.meaning(argument.value), Meaning::Local(slot) if self.locals[slot as usize].fits(&Type::Hook))
             || !matches!(
                 self.tree[argument.value],
-                Expr::Name(_) | Expr::String(_) | Expr::Template(_)
+                Expr::Name(_)
+                    | Expr::String(_)
+                    | Expr::Template(_)
+                    | Expr::Int(_)
+                    | Expr::Script(..)
             )
     }
 
@@ -170,7 +174,7 @@ impl<'db> Checker<'db> {
             let place = self.item.at(argument.name.as_ref().map_or(argument.value, |name| name.id));
             let position = match &argument.name {
                 Some(name) => names().position(|param| param == name.text).ok_or_else(|| {
-                    is_misspelt |= closest(&name.text, names()).is_some();
+                    is_misspelt = true;
                     let message = format!("`{written}` has no parameter `{}`", name.text);
                     Diagnostic::error(
                         Code::UnknownArgument,
@@ -340,13 +344,32 @@ impl<'db> Checker<'db> {
             (_, "contains" | "includes" | "has") => {
                 error(Code::UnknownName, "write `item in value`")
             }
-            (_, "length" | "size" | "count") => {
-                error(Code::UnknownName, "write `len`").fixed_by("len")
+            (_, name)
+                if let Some(ours) =
+                    translated(name).filter(|ours| self.method(receiver, ours).is_some()) =>
+            {
+                error(Code::UnknownName, &format!("write `{ours}`")).fixed_by(ours)
+            }
+            (_, "join") if receiver.is_string() => {
+                error(Code::UnknownName, "the list comes first: `list.join(separator)`")
+            }
+            (_, "append" | "push" | "concat" | "extend") => error(
+                Code::UnknownName,
+                "values never change; make a new one: `[...list, item]` or `a + b`",
+            ),
+            (_, "items" | "entries" | "each") => {
+                error(Code::UnknownName, "loop over it: `for key, value in map`")
+            }
+            (_, "is_empty" | "isEmpty" | "empty") => {
+                error(Code::UnknownName, "write `.len() == 0`")
+            }
+            (_, "first" | "last") => {
+                error(Code::UnknownName, "write `.get(0)`, or `.reverse().get(0)`")
             }
             (_, "map" | "filter") => {
                 error(Code::UnknownName, "write a comprehension: `[f(x) for x in list if test]`")
             }
-            (_, "to_string" | "to_s" | "str") => {
+            (_, "to_string" | "toString" | "to_s" | "str" | "format") => {
                 error(Code::UnknownName, "put it in a string: \"#{value}\"")
             }
             _ => error(Code::UnknownName, &format!("it has {}", listed(methods(), "and")))
@@ -354,4 +377,20 @@ impl<'db> Checker<'db> {
         };
         self.report(error);
     }
+}
+
+/// The method here that other languages call `name`.
+fn translated(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "length" | "size" | "count" => "len",
+        "strip" | "chomp" => "trim",
+        "toUpperCase" | "to_upper" | "to_uppercase" | "upcase" => "upper",
+        "toLowerCase" | "to_lower" | "to_lowercase" | "downcase" => "lower",
+        "splitlines" => "lines",
+        "removeprefix" | "trim_prefix" => "strip_prefix",
+        "removesuffix" | "trim_suffix" => "strip_suffix",
+        "distinct" | "dedup" => "unique",
+        "sorted" => "sort",
+        _ => return None,
+    })
 }

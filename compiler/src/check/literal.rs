@@ -83,6 +83,8 @@ impl<'db> Checker<'db> {
             Type::Data | Type::KnownData => {
                 "write it out with `json(…)`, or give it a type: `let value: String = …`"
             }
+            Type::Hook => "write `h.command` for its program, or `h.name`",
+            Type::Path => "a Path names a file at build time; write `read(path)` for its text",
             Type::Script => {
                 "write `text(script)` for its text, or `capture(script)` for what it prints"
             }
@@ -132,7 +134,10 @@ impl<'db> Checker<'db> {
             {
                 self.report(self.lookalike_warning(
                     lookalike,
-                    format!("`${{{name}}}` is plain text here, and is written as it is"),
+                    format!(
+                        "`{}` is plain text here, and is written as it is",
+                        &text[lookalike.span.range()]
+                    ),
                 ));
             }
         }

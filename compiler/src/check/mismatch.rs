@@ -104,6 +104,10 @@ impl Checker<'_> {
         let mut error = difference(self.item.at(node), "", given, wanted);
         match (&self.tree[node], wanted.present().base()) {
             (Expr::String(_), Type::Union(_)) => {}
+            (Expr::Int(number), Type::String) if wanted.present().to_string() == "Duration" => {
+                error.help = format!("write it in quotes, with a unit: \"{number}s\"");
+                error.fix = Some(format!("\"{number}s\""));
+            }
             (Expr::Int(number), Type::String | Type::Text | Type::Content) => {
                 error.help = format!("write it in quotes: \"{number}\"");
                 error.fix = Some(format!("\"{number}\""));
@@ -256,6 +260,7 @@ fn advice(given: &Type, wanted: &Type) -> String {
         (String | Literal(_) | Union(_) | Text, Script) => {
             "write a script as `sh\"…\"`, or read one with `script(path)`"
         }
+        (List(item), Script) if item.fits(&Script) => "join them in one script: `sh\"#{scripts}\"`",
         (Script, Bool) => {
             "a script can be only the whole condition of an `if` among steps; put `!`, `&&` and `||` inside it"
         }

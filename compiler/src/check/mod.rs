@@ -57,6 +57,8 @@ pub(crate) enum Note {
     Script(Box<ScriptLiteral>),
     /// A joined Int and Float may hold an Int, which must not round.
     FloatArithmetic,
+    /// The value of an annotated `let` holds Data, whose shape only evaluation can check.
+    Unchecked,
 }
 
 /// What may stand in a body.
@@ -156,7 +158,11 @@ impl<'db> Checker<'db> {
                 let base = self.written_type(ty);
                 if let Some(refinement) = refinement {
                     // Late values pass a refinement of Text unchecked.
-                    self.locals[0] = if *base.base() == Type::Text { Type::String } else { base };
+                    self.locals[0] = match base.present().base() {
+                        Type::Text if base.may_be_null() => Type::String.optional(),
+                        Type::Text => Type::String,
+                        _ => base,
+                    };
                     self.expect(refinement.condition, &Type::Bool);
                     refinement
                         .message
@@ -199,17 +205,15 @@ impl<'db> Checker<'db> {
                     help,
                 );
             }
-            (_, returns) => {
-                if returns.is_some() {
-                    self.error(
-                        Code::Syntax,
-                        name.id,
-                        "a runner gives no value",
-                        "remove the `->`, or write `fn`",
-                    );
-                }
-                self.statement(body, Body::Steps);
+            (_, Some(_)) => {
+                self.error(
+                    Code::Syntax,
+                    name.id,
+                    "a runner gives no value",
+                    "remove the `->`, or write `fn`",
+                );
             }
+            (_, None) => self.statement(body, Body::Steps),
         }
     }
 
@@ -222,8 +226,10 @@ impl<'db> Checker<'db> {
     fn binding(&mut self, binding: &'db ast::Binding) -> Type {
         let Some(written) = &binding.ty else { return self.value(binding.value) };
         let ty = self.written_type(written);
-        self.value(binding.value);
-        self.require(binding.value, &ty, DataRule::Checked);
+        if !self.value(binding.value).fits(&ty) {
+            self.out.notes.entry(binding.value).or_insert(Note::Unchecked);
+            self.require(binding.value, &ty, DataRule::Checked);
+        }
         self.out.annotations.insert(binding.value, ty.clone());
         ty
     }

@@ -95,6 +95,10 @@ impl<'db> Checker<'db> {
                         }
                     }
                 }
+                // `if name` has been reported, and meant `name != null`.
+                _ if outcome && self.types[node.index()].may_be_null() => {
+                    self.not_null(node, &mut facts)
+                }
                 _ => {}
             }
         }

@@ -107,6 +107,12 @@ impl Checker<'_> {
             "put both in one string: \"#{a}#{b}\""
         } else if operator == Add && either(&|ty| ty.value_type().is_some()) {
             "spread both into one record: `{ ...a, ...b }`"
+        } else if operator == Remainder && a.is_string() {
+            "put values into a string with holes: \"#{value}\""
+        } else if operator == Multiply && a.is_string() {
+            "to repeat a string, write `[text for _ in range(0, n)].join(\"\")`"
+        } else if matches!(operator, In | NotIn) && !matches!(b.base(), Type::List(_)) {
+            "`in` finds an item in a list, or a String in a map's keys or in a String"
         } else if either(&Type::is_string) && either(&Type::is_number) {
             "turn the string into a number with `.to_int()`"
         } else {

@@ -73,6 +73,11 @@ pub fn signature(db: &dyn Db, item: ItemId) -> Signature {
             }
             ty => named(ty, &name.text),
         }),
+        Declaration::Callable(callable)
+            if callable.kind != CallableKind::Function && callable.returns.is_some() =>
+        {
+            Signature::Type(Type::Error)
+        }
         Declaration::Callable(callable) => Signature::Callable(Callable {
             kind: callable.kind,
             params: callable.params.iter().map(|param| lower.field(param)).collect(),

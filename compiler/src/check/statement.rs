@@ -112,9 +112,12 @@ impl<'db> Checker<'db> {
 
     fn unused(&mut self, node: NodeId, ty: &Type, body: Body) {
         let help = match ty.base() {
-            Type::Error => return self.out.faulty.extend([node]),
+            _ if ty.holds(&|ty| *ty == Type::Error) => return self.out.faulty.extend([node]),
             Type::Nothing | Type::Never => return,
             Type::Script if body != Body::Value => "to run it, write `shell(…)` around it",
+            _ if body == Body::Value => {
+                "a block gives its last expression, so move it there, with an `else` for each `if`"
+            }
             Type::Target => "to build it, write `target` before it",
             _ => "pass it to a step such as `file(path, …)`, or name it with `let`",
         };

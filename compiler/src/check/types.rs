@@ -249,6 +249,8 @@ impl fmt::Display for Type {
             Type::Literal(text) => write!(f, "{}", quoted(text)),
             Type::List(item) => write!(f, "List<{item}>"),
             Type::Map(item) => write!(f, "Map<{item}>"),
+            // A private name means nothing to the caller.
+            Type::Refined(refined) if refined.name.starts_with('_') => refined.base.fmt(f),
             Type::Refined(refined) => write!(f, "{}", refined.name),
             Type::Optional(inner) if matches!(&**inner, Type::Union(union) if union.name.is_none()) =>
             {

@@ -226,10 +226,7 @@ impl Evaluator<'_> {
             Diagnostic::error(Code::InvalidValue, value.origin, message, help)
         };
         let error = match reason {
-            Some(reason) => error(
-                format!("{subject} is not {kind}: {}", reason.str()),
-                "write a value that meets this rule",
-            ),
+            Some(reason) => error(format!("{subject} is not {kind}"), reason.str()),
             None => error(
                 format!("{subject} is not {kind}"),
                 "write a value that meets the type's condition",
@@ -258,6 +255,7 @@ fn misfit(value: &Value, ty: &Type, entry: Entry) -> Diagnostic {
     let help = match (value.plain(), ty) {
         (Kind::Null, _) => format!("give it a value, or let the type allow null: `{ty}?`"),
         (Kind::Text(_), _) => "a late value fits only `Text` and `Data`".to_owned(),
+        (Kind::Float(_), Type::Int) => "write a whole number, without a point".to_owned(),
         (Kind::String(_), Type::Bool) => "write true or false, without quotes".to_owned(),
         (Kind::String(_), Type::Int | Type::Float) => "write a number, without quotes".to_owned(),
         (Kind::Int(_) | Kind::Float(_) | Kind::Bool(_), Type::String | Type::Text) => {

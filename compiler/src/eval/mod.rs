@@ -161,7 +161,10 @@ impl<'db> Evaluator<'db> {
     fn bound(&mut self, node: NodeId) -> Eval<Value> {
         let value = self.eval(node)?;
         match self.frame.code.annotations.get(&node) {
-            Some(ty) => self.enter_checked(value, ty, self.at(node)),
+            Some(ty) if self.note(node) == Some(&Note::Unchecked) => {
+                self.enter_checked(value, ty, self.at(node))
+            }
+            Some(ty) => self.enter(value, ty, self.at(node)),
             None => Ok(value),
         }
     }

@@ -69,7 +69,9 @@ impl<'db> Evaluator<'db> {
     /// A runner's own `fail` ends that runner, not its caller.
     fn is_runner_call(&self, statement: NodeId) -> bool {
         let code = self.frame.code;
-        let Expr::Call { callee, .. } = code.tree[statement] else { return false };
+        let call =
+            if let Expr::Hook { trigger, .. } = code.tree[statement] { trigger } else { statement };
+        let Expr::Call { callee, .. } = code.tree[call] else { return false };
         let crate::resolve::Meaning::Item(item) = code.names.meaning(callee) else { return false };
         !code.is_std
             && crate::check::signature(self.db, item)

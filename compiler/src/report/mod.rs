@@ -69,6 +69,9 @@ impl<'db> Reports<'db> {
         // One line that fails for many roles, or in each turn of a loop, is one mistake.
         let is_same = |report: &Report| {
             report.message == diagnostic.message
+                || role.is_some()
+                    && report.help == diagnostic.help
+                    && diagnostic.code == Code::InvalidValue
                 || role.is_some() && report.roles.first().map(String::as_str) != role
         };
         let earlier = same_place
