@@ -31,15 +31,29 @@ pub(crate) fn balance(source: &str, tokens: &mut Vec<Token>) -> Option<SyntaxErr
     Some(fault)
 }
 
+/// Cuts the tokens short where a type's `<` nest too deeply. Only the layout tells those apart.
+pub(crate) fn limit_angles(tokens: &mut Vec<Token>) -> Option<SyntaxError> {
+    let mut depth = 0;
+    let at = tokens.iter().position(|token| {
+        depth += usize::from(token.kind == Kind::OpenAngle);
+        depth = depth.saturating_sub(usize::from(token.kind == Kind::CloseAngle));
+        depth > MAX_DEPTH
+    })?;
+    tokens.drain(at..).next().map(too_deep)
+}
+
+fn too_deep(opener: Token) -> SyntaxError {
+    let message = format!("brackets nest more than {MAX_DEPTH} deep");
+    let error = SyntaxError::new(opener.span, message, "give the inner parts names");
+    SyntaxError { is_limit: true, ..error }
+}
+
 fn first_fault(source: &str, tokens: &[Token]) -> Option<SyntaxError> {
     let mut open: Vec<Token> = Vec::new();
     for &token in tokens {
         if token.kind.closer().is_some() {
             if open.len() == MAX_DEPTH {
-                let message = format!("brackets nest more than {MAX_DEPTH} deep");
-                let error =
-                    SyntaxError::new(token.span, message, "name the inner parts with `let`");
-                return Some(SyntaxError { is_limit: true, ..error });
+                return Some(too_deep(token));
             }
             open.push(token);
         } else if token.kind.is_closer() {

@@ -63,8 +63,9 @@ impl Parsed {
 pub fn parse(source: &str) -> Parsed {
     let mut lexed = lexer::tokenize(source);
     let fault = brackets::balance(source, &mut lexed.tokens);
-    let garbled = lexed.garbled || fault.is_some();
     let mut tokens = layout::layout(source, lexed.tokens);
+    let fault = brackets::limit_angles(&mut tokens).or(fault);
+    let garbled = lexed.garbled || fault.is_some();
     let extent = match (tokens.first(), tokens.last()) {
         (Some(first), Some(last)) => Span { start: first.span.start, end: last.span.end },
         _ => Span::default(),

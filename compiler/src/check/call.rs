@@ -262,6 +262,11 @@ impl<'db> Checker<'db> {
             .method(&receiver, &name.text)
             .and_then(|item| Some((item, signature(self.db, item).callable()?)));
         let Some((item, callable)) = found else {
+            // The call is never made, as on the items of `[]` or after `null?.`.
+            if *receiver.base() == Type::Never {
+                arguments.iter().for_each(|argument| _ = self.value(argument.value));
+                return if may_be_null { Type::Null } else { Type::Never };
+            }
             if !receiver.is_void() {
                 self.no_method(&receiver, name);
             }

@@ -114,6 +114,7 @@ impl<'db> Checker<'db> {
         let source = self.value(header.source);
         let (key, item) = match (source.base(), source.value_type()) {
             (Type::List(item), _) => (Type::Int, (**item).clone()),
+            (Type::Never, _) => (Type::Never, Type::Never),
             (_, Some(value)) if header.key.is_some() => (Type::String, value),
             (_, Some(_)) => {
                 let help = "write `for key, value in map`, or loop over `.keys()` or `.values()`";

@@ -170,7 +170,8 @@ impl<'db> Checker<'db> {
         let (receiver, may_be_null) = self.receiver(base, optional);
         let text = &name.text;
         let ty = match receiver.base() {
-            Type::Error | Type::Never => return receiver.base().clone(),
+            Type::Error => return Type::Error,
+            Type::Never => Type::Never,
             Type::Hook if matches!(text.as_str(), "name" | "command") => Type::String,
             Type::Record(record) if record.fields.contains_key(text) => record.fields[text].read(),
             other => return self.no_field(other, name),

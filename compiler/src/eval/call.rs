@@ -21,9 +21,12 @@ impl<'db> Evaluator<'db> {
         let code = self.frame.code;
         match (code.names.meaning(callee), &code.tree[callee], self.note(callee)) {
             (Meaning::Item(item), ..) => self.invoke(item, self.at(node), None, arguments),
-            (_, Expr::Field { base, .. }, Some(Note::Method(method))) => match self.eval(*base)? {
-                receiver if receiver.is_null() => Ok(receiver),
-                receiver => self.invoke(*method, self.at(node), Some(receiver), arguments),
+            (_, Expr::Field { base, .. }, note) => match (self.eval(*base)?, note) {
+                (receiver, _) if receiver.is_null() => Ok(receiver),
+                (receiver, Some(Note::Method(method))) => {
+                    self.invoke(*method, self.at(node), Some(receiver), arguments)
+                }
+                _ => Err(Halt::Failed),
             },
             _ => Err(Halt::Failed),
         }
