@@ -12,7 +12,6 @@ use crate::diagnostic::Code;
 #[derive(Default)]
 pub(super) struct Habits<'a> {
     pub assigned: FxHashSet<&'a str>,
-    pub integers: FxHashSet<&'a str>,
     pub reads: Vec<(&'a str, u32)>,
     /// Files that the script has emptied, replaced or removed so far.
     pub rewritten: Vec<&'a str>,

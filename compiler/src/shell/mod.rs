@@ -4,6 +4,8 @@
 mod commands;
 mod lints;
 mod powershell;
+mod scan;
+mod sites;
 mod strictness;
 mod walk;
 mod words;

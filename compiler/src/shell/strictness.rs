@@ -1,18 +1,23 @@
 //! Parses bash, and rejects what our lenient parser lets through and bash does not.
 
 use nodecfg_grammar::Span;
-use shuck_ast::{Assignment, Command, File, Heredoc, Redirect, SimpleCommand, Stmt, WordPart};
+use shuck_ast::{
+    Assignment, Command, File, Heredoc, Redirect, SimpleCommand, Stmt, Word, WordPart,
+};
 use shuck_parser::parser::Parser;
 
 use super::Finding;
+use super::scan::{Quoting, scan};
 use super::walk::{Walk, range};
 use crate::diagnostic::Code;
+use crate::diagnostic::words::excerpt;
 
 const OVERRIDE: &str =
     "correct it; `bash -n` gives a second opinion, and `# allow: shell-syntax` overrides ours";
 
-pub(super) fn parse(text: &str) -> Result<File, Finding> {
-    let parsed = Parser::with_fuel(text, 100_000 + text.len() * 16).parse();
+/// `masked` is the text as [`super::scan`] has prepared it.
+pub(super) fn parse(text: &str, masked: &str) -> Result<File, Finding> {
+    let parsed = Parser::with_fuel(masked, 100_000 + text.len() * 16).parse();
     if parsed.is_ok() {
         return Ok(parsed.file);
     }
@@ -39,7 +44,7 @@ fn fault(text: &str, offset: usize, message: &str) -> Finding {
         );
     }
     let cause = message.trim_start_matches("syntax error: ").replace('\'', "`");
-    let cause = crate::diagnostic::words::excerpt(&cause);
+    let cause = excerpt(&cause);
     let stray = word.trim_end_matches(';');
     let (message, help) = if at_end && cause.starts_with("expected `") {
         (
@@ -80,7 +85,7 @@ impl Walk<'_> {
         let Some(inner) = written[2..].strip_suffix(')') else {
             return self.unclosed(span, opener, ')');
         };
-        if let Err(fault) = parse(inner) {
+        if let Err(fault) = parse(inner, &scan(inner).masked) {
             self.fail(Finding { span: fault.span.shifted(range(span).start + 2), ..fault });
         }
     }
@@ -119,17 +124,59 @@ impl Walk<'_> {
         {
             self.fail(fault(self.text, command.name.span.start.offset(), ""));
         }
-        for word in &command.args {
-            let is_bare =
-                matches!(word.parts.first().map(|part| &part.kind), Some(WordPart::Literal(_)));
-            if is_bare && self.slice(word.span).starts_with('(') {
-                self.reject(
-                    range(word.span),
-                    "bash does not expect `(` here",
-                    "quote it, or write `$( … )` for a command's output",
-                );
+        // These take `name=( … )` as one word.
+        let takes_arrays = matches!(name, "let" | "eval" | "alias" | "builtin" | "command");
+        for word in std::iter::once(&command.name).chain(&command.args) {
+            if !(takes_arrays && self.slice(word.span).contains("=(")) {
+                self.check_parentheses(word);
             }
         }
+    }
+
+    /// In a word, a bare `(` belongs to a substitution or to a pattern such as `@(a|b)`.
+    pub(super) fn check_parentheses(&mut self, word: &Word) {
+        let (start, written) = (word.span.start.offset(), self.slice(word.span));
+        let is_bare = |at: &usize| self.quoting[start + at] == Quoting::None;
+        let Some(at) = memchr::memchr_iter(b'(', written.as_bytes()).find(is_bare) else { return };
+        let is_nested = word.parts.iter().any(|part| {
+            !matches!(part.kind, WordPart::Literal(_))
+                && range(part.span).range().contains(&(start + at))
+        });
+        if !is_nested && !written[..at].ends_with(['?', '*', '+', '@', '!']) {
+            self.stray_parenthesis(start + at);
+        }
+    }
+
+    /// The parser lets a command follow `fi` or `)`, and `(` follow a word, with nothing between.
+    pub(super) fn check_separator(&mut self, previous: &Stmt, next: &Stmt) {
+        if previous.terminator.is_some() {
+            return;
+        }
+        // The span of a group leaves out its bracket.
+        let before = self.text.get(..next.span.start.offset()).unwrap_or("");
+        let before = before.trim_end_matches([' ', '\t', '!', '(', '{']);
+        let rest = self.text[before.len()..].trim_start();
+        let ends_command = before.ends_with([')', '}', ']'])
+            || ["fi", "done", "esac"].iter().any(|word| before.ends_with(word));
+        if rest.starts_with('(') && !before.ends_with('\n') {
+            self.stray_parenthesis(self.text.len() - rest.len());
+        } else if ends_command {
+            let start = self.text.len() - rest.len();
+            let word = rest.split([' ', '\t', '\n']).next().unwrap_or("");
+            self.reject(
+                Span::new(start, start + word.len()),
+                format!("bash does not expect `{}` here", excerpt(word)),
+                "start a new line before it, or put `;` there",
+            );
+        }
+    }
+
+    fn stray_parenthesis(&mut self, at: usize) {
+        self.reject(
+            Span::new(at, at + 1),
+            "bash does not expect `(` here",
+            "quote it, or write `$( … )` for a command's output",
+        );
     }
 
     pub(super) fn check_start(&mut self, statement: &Stmt) {

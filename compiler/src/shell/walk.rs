@@ -1,6 +1,5 @@
 //! The walk over a parsed script: statements, and what the walk leaves behind.
 
-use ecow::EcoString;
 use nodecfg_grammar::Span;
 use shuck_ast::{
     BinaryOp, Heredoc, HeredocBodyPart, Redirect, RedirectKind, RedirectTarget, Stmt, StmtSeq,
@@ -9,24 +8,23 @@ use shuck_ast::{
     Command, CompoundCommand, ConditionalBinaryOp, ConditionalExpr, ConditionalUnaryOp,
 };
 
+use super::commands::Variables;
 use super::lints::Habits;
+use super::scan::{Quoting, Scan, scan};
 use super::{Analysis, Finding, HoleSite, PLACEHOLDER, Position, strictness};
 use crate::diagnostic::Code;
 
-const UNKNOWN: Position = Position::Unsafe(
-    "in a place where it cannot be quoted",
-    "assign it to a shell variable first, and use that here",
-);
-
 pub(super) struct Walk<'a> {
     pub text: &'a str,
-    starts: &'a [usize],
-    sites: Vec<Option<HoleSite>>,
+    pub quoting: Vec<Quoting>,
+    pub starts: &'a [usize],
+    pub sites: Vec<Option<HoleSite>>,
     in_here_document: bool,
-    /// Where here-documents start: code that is put in before their line ends would become text.
-    here_operators: Vec<usize>,
+    /// Where code cannot be put in: after a redirection, or between `<<` and the text it announces.
+    pub no_code: Vec<Span>,
+    pub variables: Variables<'a>,
     /// Quoted here-documents with holes: the delimiter's span, its plain form, and the body.
-    unquoted: Vec<(Span, &'a str, Span)>,
+    pub unquoted: Vec<(Span, &'a str, Span)>,
     /// Inside a condition, a branch or a function, so the author has thought of when it runs.
     pub guards: usize,
     /// Standard input is a pipe or a file.
@@ -40,16 +38,19 @@ pub(super) fn range(span: shuck_ast::Span) -> Span {
 }
 
 pub(super) fn analyse(text: &str, starts: &[usize]) -> Analysis {
-    let file = match strictness::parse(text) {
+    let Scan { masked, quoting } = scan(text);
+    let file = match strictness::parse(text, &masked) {
         Ok(file) => file,
         Err(fault) => return Analysis { fault: Some(fault), ..Analysis::default() },
     };
     let mut walk = Walk {
         text,
+        quoting,
         starts,
         sites: vec![None; starts.len()],
         in_here_document: false,
-        here_operators: Vec::new(),
+        no_code: Vec::new(),
+        variables: Variables::default(),
         unquoted: Vec::new(),
         guards: 0,
         has_input: false,
@@ -57,6 +58,7 @@ pub(super) fn analyse(text: &str, starts: &[usize]) -> Analysis {
         fault: None,
     };
     walk.sequence(&file.body);
+    walk.mark_evaluated_assignments();
     let holes = (0..starts.len()).map(|index| walk.site(index)).collect();
     let segments = if walk.unquoted.is_empty() { Vec::new() } else { walk.rewritten_segments() };
     let (warnings, unset_reads) = walk.habits.finish(text, &file.body);
@@ -100,72 +102,9 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn site(&self, index: usize) -> HoleSite {
-        let start = self.starts[index];
-        let before = &self.text[..start];
-        let line = || &before[before.rfind('\n').map_or(0, |at| at + 1)..];
-        let Some(mut site) = self.sites[index] else {
-            let position = if before.ends_with('$') {
-                Position::Unsafe("after `$`", "remove the `$`: the hole is the value")
-            } else if line().trim_start().starts_with('#') || line().contains(" #") {
-                Position::Unsafe("in a comment", "remove it from the comment")
-            } else {
-                UNKNOWN
-            };
-            return HoleSite { position, in_here_document: false };
-        };
-        let is_unquoted =
-            |at: usize| self.unquoted.iter().any(|(_, _, body)| body.range().contains(&at));
-        let is_literal = site.position == Position::SingleQuotes || is_unquoted(start);
-        let unescaped =
-            |text: &str| (text.len() - text.trim_end_matches('\\').len()).is_multiple_of(2);
-        if !is_literal && !unescaped(before) {
-            site.position =
-                Position::Unsafe("after a backslash", "remove the backslash, or double it");
-        } else if !is_literal
-            && site.position != Position::AnsiQuotes
-            && before.strip_suffix('$').is_some_and(unescaped)
-        {
-            site.position =
-                Position::Unsafe("after `$`", "remove the `$`, or write `\\$` for a dollar sign");
-        } else if site.position == (Position::Command { alone: true }) {
-            let after_operator =
-                self.here_operators.iter().any(|at| (start - line().len()..start).contains(at));
-            site.position = Position::Command { alone: !after_operator && !site.in_here_document };
-        }
-        site
-    }
-
-    /// A quoted here-document expands no variable, so one with holes is unquoted and escaped.
-    fn rewritten_segments(&self) -> Vec<EcoString> {
-        let mut segments = vec![EcoString::new()];
-        let mut skip_to = 0;
-        for (at, character) in self.text.char_indices() {
-            let count = segments.len();
-            if at < skip_to {
-                continue;
-            } else if self.starts.get(count - 1) == Some(&at) {
-                skip_to = at + PLACEHOLDER.len();
-                segments.push(EcoString::new());
-            } else if let Some((span, plain, _)) =
-                self.unquoted.iter().find(|(span, ..)| span.start as usize == at)
-            {
-                skip_to = span.end as usize;
-                segments[count - 1].push_str(plain);
-            } else {
-                if matches!(character, '\\' | '$' | '`')
-                    && self.unquoted.iter().any(|(.., body)| body.range().contains(&at))
-                {
-                    segments[count - 1].push('\\');
-                }
-                segments[count - 1].push(character);
-            }
-        }
-        segments
-    }
-
     pub fn sequence(&mut self, sequence: &'a StmtSeq) {
         sequence.stmts.iter().for_each(|statement| self.statement(statement));
+        sequence.stmts.windows(2).for_each(|pair| self.check_separator(&pair[0], &pair[1]));
     }
 
     fn guarded(&mut self, walk: impl FnOnce(&mut Self)) {
@@ -190,7 +129,13 @@ impl<'a> Walk<'a> {
         self.check_start(statement);
         statement.redirects.iter().for_each(|redirect| self.redirect(redirect));
         crate::with_stack(|| match &statement.command {
-            Command::Simple(command) => self.simple(command),
+            Command::Simple(command) => {
+                let name = range(command.name.span);
+                if statement.redirects.iter().any(|first| range(first.span).start < name.start) {
+                    self.no_code.push(name);
+                }
+                self.simple(command);
+            }
             Command::Builtin(command) => self.control(command),
             Command::Decl(command) => self.declaration(command),
             Command::Binary(command)
@@ -228,12 +173,12 @@ impl<'a> Walk<'a> {
                 parts.chain(&command.else_branch).for_each(|part| this.body(part, span));
             }),
             CompoundCommand::For(command) => {
-                self.habits.assigned.extend(
-                    command
-                        .targets
-                        .iter()
-                        .filter_map(|target| Some(target.name.as_ref()?.as_str())),
-                );
+                for name in command.targets.iter().filter_map(|target| target.name.as_ref()) {
+                    self.habits.assigned.insert(name.as_str());
+                    for word in command.words.iter().flatten() {
+                        self.note_assignment(name.as_str(), range(word.span), false);
+                    }
+                }
                 command.words.iter().flatten().for_each(|word| self.argument(word));
                 self.body(&command.body, span);
             }
@@ -340,7 +285,8 @@ impl<'a> Walk<'a> {
     fn here_document(&mut self, redirect: &Redirect, document: &'a Heredoc) {
         let (delimiter, body) = (&document.delimiter, range(document.body.span));
         self.check_terminator(redirect, document);
-        self.here_operators.push(redirect.span.start.offset());
+        let operator = redirect.span.start.offset();
+        self.no_code.push(Span::new(operator, operator.max(body.start as usize)));
         let outer = std::mem::replace(&mut self.in_here_document, true);
         if !delimiter.quoted {
             for part in &document.body.parts {
@@ -361,8 +307,8 @@ impl<'a> Walk<'a> {
         } else if !self.holes_in(body).is_empty() {
             let plain = delimiter.cooked.as_str();
             if !outer
-                && !plain.is_empty()
-                && plain.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte))
+                && plain.starts_with(|first| first != '-')
+                && plain.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
             {
                 self.unquoted.push((range(delimiter.span), plain, body));
                 self.mark(body, Position::HereDocument);

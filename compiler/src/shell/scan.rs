@@ -1,0 +1,226 @@
+//! Follows bash's quoting character by character, with no grammar.
+//!
+//! The parser guesses at braces that are mere text, as in `-exec rm \{} \;`, so those are hidden
+//! from it. And a hole is filled only if this scan and the parser agree on the quotes around it.
+
+/// What a character stands in, innermost.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Quoting {
+    None,
+    Double,
+    Single,
+    Ansi,
+    HereDocument,
+    /// A comment, `${…}`, backticks or arithmetic.
+    Other,
+}
+
+pub(super) struct Scan {
+    /// The script, with `%` for each brace outside quotes that is only part of a word.
+    pub masked: String,
+    /// For each byte.
+    pub quoting: Vec<Quoting>,
+}
+
+#[derive(Clone, Copy)]
+enum Frame {
+    /// The script, or a `$( )`. A `)` does not end it while a `(` or a `case` is open.
+    Commands {
+        parens: u32,
+        cases: u32,
+    },
+    Arithmetic {
+        parens: u32,
+    },
+    Expansion,
+    Double,
+}
+
+const COMMANDS: Frame = Frame::Commands { parens: 0, cases: 0 };
+
+struct Scanner<'a> {
+    text: &'a [u8],
+    at: usize,
+    frames: Vec<Frame>,
+    starts_word: bool,
+    /// The here-documents whose text starts on the next line.
+    pending: Vec<Delimiter>,
+    masked: Vec<u8>,
+    quoting: Vec<Quoting>,
+}
+
+struct Delimiter {
+    word: Vec<u8>,
+    is_quoted: bool,
+    strips_tabs: bool,
+}
+
+pub(super) fn scan(text: &str) -> Scan {
+    let mut scanner = Scanner {
+        text: text.as_bytes(),
+        at: 0,
+        frames: vec![COMMANDS],
+        starts_word: true,
+        pending: Vec::new(),
+        masked: text.into(),
+        quoting: vec![Quoting::Other; text.len()],
+    };
+    while scanner.at < text.len() {
+        scanner.step();
+    }
+    let masked = String::from_utf8(scanner.masked).unwrap_or_else(|_| text.into());
+    Scan { masked, quoting: scanner.quoting }
+}
+
+fn ends_word(byte: Option<&u8>) -> bool {
+    byte.is_none_or(|byte| b" \t\n;&|()<>".contains(byte))
+}
+
+impl Scanner<'_> {
+    fn take(&mut self, length: usize, quoting: Quoting) {
+        let end = self.text.len().min(self.at + length);
+        self.quoting[self.at..end].fill(quoting);
+        self.at = end;
+    }
+
+    fn open(&mut self, length: usize, frame: Frame) {
+        self.at += length;
+        self.frames.push(frame);
+        self.starts_word = matches!(frame, Frame::Commands { .. });
+    }
+
+    fn close(&mut self) {
+        self.at += 1;
+        self.frames.pop();
+    }
+
+    fn take_quoted(&mut self, opener: usize, closer: u8, quoting: Quoting) {
+        let mut end = self.at + opener;
+        while self.text.get(end).is_some_and(|byte| *byte != closer) {
+            end += 1 + usize::from(self.text[end] == b'\\' && quoting != Quoting::Single);
+        }
+        self.take(end + 1 - self.at, quoting);
+    }
+
+    fn step(&mut self) {
+        let frame = self.frames[self.frames.len() - 1];
+        let starts_word = std::mem::take(&mut self.starts_word);
+        let quoting = match frame {
+            Frame::Commands { .. } => Quoting::None,
+            Frame::Double => Quoting::Double,
+            _ => Quoting::Other,
+        };
+        match (&self.text[self.at..], frame) {
+            ([b'\\', b'\n', ..], _) => {
+                self.at += 2;
+                self.starts_word = starts_word;
+            }
+            ([b'\\', b'{' | b'}', ..], Frame::Commands { .. }) => {
+                self.masked[self.at + 1] = b'%';
+                self.at += 2;
+            }
+            ([b'\\', ..] | [b'$', b'$', ..], _) => self.at += 2,
+            ([b'`', ..], _) => self.take_quoted(1, b'`', Quoting::Other),
+            // Bash joins the lines first, so what this `$` starts is anyone's guess.
+            ([b'$', b'\\', b'\n', ..], _) => self.at = self.text.len(),
+            ([b'$', b'(', b'(', ..], _) => self.open(3, Frame::Arithmetic { parens: 1 }),
+            ([b'$', b'(', ..], _) => self.open(2, COMMANDS),
+            ([b'$', b'{', ..], _) => self.open(2, Frame::Expansion),
+            ([b'"', ..], Frame::Double) | ([b'}', ..], Frame::Expansion) => self.close(),
+            (_, Frame::Double) => self.take(1, quoting),
+            ([b'"', ..], _) => self.open(1, Frame::Double),
+            ([b'\'', ..], _) => self.take_quoted(1, b'\'', Quoting::Single),
+            ([b'$', b'\'', ..], _) => self.take_quoted(2, b'\'', Quoting::Ansi),
+            ([b')', ..], Frame::Arithmetic { parens: 0 }) => self.close(),
+            ([byte @ (b'(' | b')'), ..], Frame::Arithmetic { parens }) => {
+                self.frames.pop();
+                let parens = if *byte == b'(' { parens + 1 } else { parens - 1 };
+                self.open(1, Frame::Arithmetic { parens });
+            }
+            (_, Frame::Commands { parens, cases }) => self.command(starts_word, parens, cases),
+            _ => self.take(1, quoting),
+        }
+    }
+
+    fn command(&mut self, starts_word: bool, mut parens: u32, mut cases: u32) {
+        let rest = &self.text[self.at..];
+        let is_word =
+            |word: &[u8]| starts_word && rest.starts_with(word) && ends_word(rest.get(word.len()));
+        match rest {
+            [b'#', ..] if starts_word => {
+                return self.at += memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+            }
+            [b'(', b'(', ..] => return self.open(2, Frame::Arithmetic { parens: 1 }),
+            [b'<' | b'>', b'(', ..] => return self.open(2, COMMANDS),
+            [b'<', b'<', b'<', ..] => self.at += 2,
+            [b'<', b'<', ..] => return self.delimiter(),
+            [b'(', ..] => parens += 1,
+            [b')', ..] if parens == 0 && cases == 0 && self.frames.len() > 1 => {
+                return self.close();
+            }
+            [b')', ..] => parens = parens.saturating_sub(1),
+            [b'{', after @ ..] if starts_word && names_descriptor(after) => {
+                return self.at += memchr::memchr(b'}', rest).unwrap_or(0) + 1;
+            }
+            [b'{' | b'}', ..] if !is_word(&rest[..1]) => self.masked[self.at] = b'%',
+            _ if is_word(b"case") && self.starts_command() => cases += 1,
+            _ if is_word(b"esac") => cases = cases.saturating_sub(1),
+            _ => {}
+        }
+        self.frames.pop();
+        self.frames.push(Frame::Commands { parens, cases });
+        self.take(1, Quoting::None);
+        self.starts_word = ends_word(rest.first());
+        if rest[0] == b'\n' {
+            std::mem::take(&mut self.pending).iter().for_each(|end| self.here_document(end));
+        }
+    }
+
+    fn starts_command(&self) -> bool {
+        let before = &self.text[..self.at];
+        let end = before.iter().rposition(|byte| !b" \t".contains(byte)).map_or(0, |at| at + 1);
+        before[..end].last().is_none_or(|byte| b"\n;&|(){!".contains(byte))
+            || ["then", "do", "else"].iter().any(|word| before[..end].ends_with(word.as_bytes()))
+    }
+
+    fn delimiter(&mut self) {
+        let strips_tabs = self.text.get(self.at + 2) == Some(&b'-');
+        self.at += 2 + usize::from(strips_tabs);
+        self.at += self.text[self.at..].iter().take_while(|byte| b" \t".contains(byte)).count();
+        let (mut word, mut is_quoted, mut quote) = (Vec::new(), false, None);
+        while let Some(&byte) = self.text.get(self.at)
+            && (quote.is_some() || !ends_word(Some(&byte)))
+        {
+            self.at += 1;
+            match (quote, byte) {
+                (None, b'"' | b'\'') => (is_quoted, quote) = (true, Some(byte)),
+                (None, b'\\') => is_quoted = true,
+                _ if quote == Some(byte) => quote = None,
+                _ => word.push(byte),
+            }
+        }
+        // A number after `<<` is a shift, as in `$[1<<2]`.
+        if is_quoted || !word.first().is_some_and(u8::is_ascii_digit) || !word.contains(&b']') {
+            self.pending.push(Delimiter { word, is_quoted, strips_tabs });
+        }
+    }
+
+    fn here_document(&mut self, delimiter: &Delimiter) {
+        let mut is_continued = false;
+        for line in self.text[self.at..].split(|byte| *byte == b'\n') {
+            let tabs = line.iter().take_while(|byte| delimiter.strips_tabs && **byte == b'\t');
+            if !is_continued && line[tabs.count()..] == delimiter.word {
+                return self.take(line.len() + 1, Quoting::Other);
+            }
+            self.take(line.len() + 1, Quoting::HereDocument);
+            let backslashes = line.iter().rev().take_while(|byte| **byte == b'\\').count();
+            is_continued = !delimiter.is_quoted && backslashes % 2 == 1;
+        }
+    }
+}
+
+/// Whether what follows a `{` is the rest of `{name}>file`.
+fn names_descriptor(text: &[u8]) -> bool {
+    let name = text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_');
+    matches!(text[name.count()..], [b'}', b'<' | b'>', ..])
+}
