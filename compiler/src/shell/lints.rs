@@ -1,5 +1,7 @@
 //! Habits that work at a prompt and fail at boot. Each rule prefers a miss to a false alarm.
 
+use std::path::Path;
+
 use nodecfg_grammar::Span;
 use rustc_hash::FxHashSet;
 use shuck_ast::{Command, DeclOperand, SimpleCommand, StmtSeq, Word};
@@ -19,16 +21,18 @@ pub(super) struct Habits<'a> {
     pub may_stop_early: bool,
     /// `source` or `eval` may set any variable.
     is_open: bool,
-    warnings: Vec<Finding>,
+    /// Each with the path whose removal, later in the script, makes it void.
+    warnings: Vec<(Finding, &'a str)>,
 }
 
 impl Habits<'_> {
-    pub fn finish(mut self, text: &str, script: &StmtSeq) -> (Vec<Finding>, FxHashSet<u32>) {
-        self.warnings.extend(lost_export(text, script));
+    pub fn finish(self, text: &str, script: &StmtSeq) -> (Vec<Finding>, FxHashSet<u32>) {
+        let warnings = self.warnings.into_iter().map(|(warning, _)| warning);
+        let warnings = warnings.chain(lost_export(text, script)).collect();
         let unset =
             self.reads.iter().filter(|(name, _)| !self.is_open && !self.assigned.contains(name));
         let unset = unset.map(|(_, at)| *at).collect();
-        (self.warnings, unset)
+        (warnings, unset)
     }
 }
 
@@ -59,6 +63,12 @@ fn lost_export(text: &str, script: &StmtSeq) -> Option<Finding> {
     Some(Finding::new(Code::LostExport, range(command.span), message, help))
 }
 
+fn is_temporary(path: &str) -> bool {
+    ["/tmp/", "/var/tmp/", "/run/", "/var/run/", "/dev/shm/"]
+        .iter()
+        .any(|root| path.starts_with(root))
+}
+
 fn unquoted(word: &str) -> &str {
     word.trim_matches(['"', '\''])
 }
@@ -72,8 +82,18 @@ fn has_option(words: &[&str], short: char, long: &[&str]) -> bool {
 }
 
 impl<'a> Walk<'a> {
-    fn warn(&mut self, code: Code, span: Span, message: String, help: &str) {
-        self.habits.warnings.push(Finding::new(code, span, message, help));
+    fn warn(&mut self, code: Code, span: Span, path: &'a str, message: String, help: &str) {
+        self.habits.warnings.push((Finding::new(code, span, message, help), path));
+    }
+
+    /// What a script makes and then removes is not there at the next boot.
+    fn forgive(&mut self, removed: &str) {
+        let recent = self.habits.warnings.len().saturating_sub(64);
+        let is_removed =
+            |path: &str| !path.is_empty() && Path::new(path).starts_with(unquoted(removed));
+        let mut kept = self.habits.warnings.split_off(recent);
+        kept.retain(|(_, path)| unquoted(removed).is_empty() || !is_removed(path));
+        self.habits.warnings.append(&mut kept);
     }
 
     fn is_unconditional(&self) -> bool {
@@ -92,9 +112,8 @@ impl<'a> Walk<'a> {
     pub(super) fn appends(&mut self, target: &Word, span: Span) {
         let path = unquoted(self.slice(target.span));
         let is_kept = ["/", "~", "$HOME/", "${HOME}/"].iter().any(|root| path.starts_with(root))
-            && !["/dev/", "/proc/", "/sys/", "/tmp/", "/var/tmp/", "/run/", "/var/run/"]
-                .iter()
-                .any(|root| path.starts_with(root))
+            && !["/dev/", "/proc/", "/sys/"].iter().any(|root| path.starts_with(root))
+            && !is_temporary(path)
             && !path
                 .split(['/', '.', '-', '_'])
                 .any(|part| matches!(part, "log" | "logs" | "out" | "history"));
@@ -104,6 +123,7 @@ impl<'a> Walk<'a> {
             self.warn(
                 Code::NotRepeatable,
                 span,
+                path,
                 message,
                 "use `block(path, name, content)`, which keeps one copy, or pass `once = true`",
             );
@@ -125,6 +145,9 @@ impl<'a> Walk<'a> {
                 .map_or(command.name.span, |last| command.name.span.merge(last.span)),
         );
         let operands = || arguments.iter().copied().filter(|word| !word.starts_with('-'));
+        if matches!(program, "rm" | "rmdir" | "unlink") {
+            operands().for_each(|path| self.forgive(path));
+        }
         match program {
             "source" | "." | "eval" => self.habits.is_open = true,
             "read" | "mapfile" | "readarray" | "getopts" | "printf" => {
@@ -139,27 +162,30 @@ impl<'a> Walk<'a> {
                     .into_iter()
                     .for_each(|target| self.appends(target, span));
             }
-            "rm" | "tee" | "truncate" | "sed" | "cp" | "mv" | "install" | "grep" => {
-                self.habits.rewritten.extend(operands())
-            }
+            "rm" | "rmdir" | "unlink" | "fallocate" | "tee" | "truncate" | "sed" | "cp" | "mv"
+            | "install" | "grep" => self.habits.rewritten.extend(operands()),
             _ => {}
         }
         if self.is_unconditional()
             && let Some((harm, help)) = self.harm_of_repeating(program, arguments)
         {
-            self.warn(Code::NotRepeatable, span, format!("`{program}` {harm}"), help);
+            let path = arguments.last().map_or("", |last| unquoted(last));
+            self.warn(Code::NotRepeatable, span, path, format!("`{program}` {harm}"), help);
         }
         // Options may hide in a variable, but a hole is mostly a package's name.
         let is_opaque = arguments.iter().any(|word| unquoted(word).starts_with('$'));
-        let is_configured =
-            || ["Assume-Yes", "assumeyes"].iter().any(|setting| self.text.contains(setting));
+        let is_configured = || {
+            ["Assume-Yes", "assume-yes", "assumeyes"]
+                .iter()
+                .any(|setting| self.text.contains(setting))
+        };
         if !self.has_input
             && !is_opaque
             && let Some(flag) = missing_consent(program, arguments)
             && !is_configured()
         {
             let message = format!("`{program}` asks before it goes on, and at boot no one answers");
-            self.warn(Code::InteractiveCommand, span, message, &format!("add `{flag}`"));
+            self.warn(Code::InteractiveCommand, span, "", message, &format!("add `{flag}`"));
         }
     }
 
@@ -169,12 +195,10 @@ impl<'a> Walk<'a> {
         arguments: &[&str],
     ) -> Option<(&'static str, &'static str)> {
         let last = unquoted(arguments.last()?);
-        let is_lasting = last.starts_with('/')
-            && !last.starts_with("/tmp/")
-            && !last.starts_with("/run/")
-            && !self.was_rewritten(last);
+        let is_scratch = is_temporary(last) || self.was_rewritten(last);
+        let is_lasting = last.starts_with('/') && !is_scratch;
         match program {
-            _ if program.starts_with("mkfs") || program == "mke2fs" => Some((
+            _ if (program.starts_with("mkfs") || program == "mke2fs") && !is_scratch => Some((
                 "erases the disk again at every boot",
                 "run it only if `blkid` finds no filesystem, or pass `once = true`",
             )),
@@ -205,7 +229,16 @@ fn missing_consent(program: &str, arguments: &[&str]) -> Option<&'static str> {
                 "purge",
                 "autoremove",
                 "build-dep",
-            ]) && !does(&["-qq", "-q=2", "-s", "--simulate", "--dry-run", "--print-uris"])
+            ]) && !does(&[
+                "-qq",
+                "-q=2",
+                "-s",
+                "--simulate",
+                "--dry-run",
+                "--just-print",
+                "--no-act",
+                "--print-uris",
+            ])
         }
         "yum" | "dnf" => does(&[
             "install",

@@ -7,6 +7,8 @@ mod powershell;
 mod scan;
 mod sites;
 mod strictness;
+#[cfg(test)]
+mod tests;
 mod walk;
 mod words;
 

@@ -20,6 +20,8 @@ pub(super) struct Scan {
     pub masked: String,
     /// For each byte.
     pub quoting: Vec<Quoting>,
+    /// Where the script nests too deeply. The parser's own limit misses `${` and `time`.
+    pub too_deep: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -33,8 +35,11 @@ enum Frame {
         parens: u32,
     },
     Expansion,
+    Subscript,
     Double,
 }
+
+const MAX_DEPTH: usize = 256;
 
 const COMMANDS: Frame = Frame::Commands { parens: 0, cases: 0 };
 
@@ -43,6 +48,8 @@ struct Scanner<'a> {
     at: usize,
     frames: Vec<Frame>,
     starts_word: bool,
+    /// How often `time` and `coproc` stand in the current command.
+    prefixes: usize,
     /// The here-documents whose text starts on the next line.
     pending: Vec<Delimiter>,
     masked: Vec<u8>,
@@ -61,15 +68,19 @@ pub(super) fn scan(text: &str) -> Scan {
         at: 0,
         frames: vec![COMMANDS],
         starts_word: true,
+        prefixes: 0,
         pending: Vec::new(),
         masked: text.into(),
         quoting: vec![Quoting::Other; text.len()],
     };
-    while scanner.at < text.len() {
+    let mut too_deep = None;
+    while scanner.at < text.len() && too_deep.is_none() {
+        let at = scanner.at;
         scanner.step();
+        too_deep = (scanner.frames.len() + scanner.prefixes > MAX_DEPTH).then_some(at);
     }
     let masked = String::from_utf8(scanner.masked).unwrap_or_else(|_| text.into());
-    Scan { masked, quoting: scanner.quoting }
+    Scan { masked, quoting: scanner.quoting, too_deep }
 }
 
 fn ends_word(byte: Option<&u8>) -> bool {
@@ -126,6 +137,11 @@ impl Scanner<'_> {
             ([b'$', b'(', b'(', ..], _) => self.open(3, Frame::Arithmetic { parens: 1 }),
             ([b'$', b'(', ..], _) => self.open(2, COMMANDS),
             ([b'$', b'{', ..], _) => self.open(2, Frame::Expansion),
+            ([b'[', ..], Frame::Expansion) if self.follows_name() => self.open(1, Frame::Subscript),
+            ([b'[', ..], Frame::Subscript) => self.open(1, Frame::Subscript),
+            ([b']', ..], Frame::Subscript) => self.close(),
+            // Bash ends the expansion here when it parses, and at a later `]}` when it expands.
+            ([b'}', ..], Frame::Subscript) => self.at = self.text.len(),
             ([b'"', ..], Frame::Double) | ([b'}', ..], Frame::Expansion) => self.close(),
             (_, Frame::Double) => self.take(1, quoting),
             ([b'"', ..], _) => self.open(1, Frame::Double),
@@ -164,6 +180,8 @@ impl Scanner<'_> {
             }
             [b'{' | b'}', ..] if !is_word(&rest[..1]) => self.masked[self.at] = b'%',
             _ if is_word(b"case") && self.starts_command() => cases += 1,
+            [b'\n' | b';' | b'&' | b'|', ..] => self.prefixes = 0,
+            _ if is_word(b"time") || is_word(b"coproc") => self.prefixes += 1,
             _ if is_word(b"esac") => cases = cases.saturating_sub(1),
             _ => {}
         }
@@ -174,6 +192,16 @@ impl Scanner<'_> {
         if rest[0] == b'\n' {
             std::mem::take(&mut self.pending).iter().for_each(|end| self.here_document(end));
         }
+    }
+
+    /// Whether only a variable's name stands between `${` and here.
+    fn follows_name(&self) -> bool {
+        let before = &self.text[..self.at];
+        let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_#!".contains(byte);
+        before
+            .iter()
+            .rposition(|byte| !is_name(byte))
+            .is_some_and(|at| before[..=at].ends_with(b"${"))
     }
 
     fn starts_command(&self) -> bool {

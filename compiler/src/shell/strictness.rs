@@ -7,7 +7,7 @@ use shuck_ast::{
 use shuck_parser::parser::Parser;
 
 use super::Finding;
-use super::scan::{Quoting, scan};
+use super::scan::{Quoting, Scan, scan};
 use super::walk::{Walk, range};
 use crate::diagnostic::Code;
 use crate::diagnostic::words::excerpt;
@@ -15,9 +15,11 @@ use crate::diagnostic::words::excerpt;
 const OVERRIDE: &str =
     "correct it; `bash -n` gives a second opinion, and `# allow: shell-syntax` overrides ours";
 
-/// `masked` is the text as [`super::scan`] has prepared it.
-pub(super) fn parse(text: &str, masked: &str) -> Result<File, Finding> {
-    let parsed = Parser::with_fuel(masked, 100_000 + text.len() * 16).parse();
+pub(super) fn parse(text: &str, scan: &Scan) -> Result<File, Finding> {
+    if let Some(at) = scan.too_deep {
+        return Err(fault(text, at, "too deep"));
+    }
+    let parsed = Parser::with_fuel(&scan.masked, 100_000 + text.len() * 16).parse();
     if parsed.is_ok() {
         return Ok(parsed.file);
     }
@@ -85,7 +87,7 @@ impl Walk<'_> {
         let Some(inner) = written[2..].strip_suffix(')') else {
             return self.unclosed(span, opener, ')');
         };
-        if let Err(fault) = parse(inner, &scan(inner).masked) {
+        if let Err(fault) = parse(inner, &scan(inner)) {
             self.fail(Finding { span: fault.span.shifted(range(span).start + 2), ..fault });
         }
     }

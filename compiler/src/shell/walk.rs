@@ -10,7 +10,7 @@ use shuck_ast::{
 
 use super::commands::Variables;
 use super::lints::Habits;
-use super::scan::{Quoting, Scan, scan};
+use super::scan::{Quoting, scan};
 use super::{Analysis, Finding, HoleSite, PLACEHOLDER, Position, strictness};
 use crate::diagnostic::Code;
 
@@ -38,14 +38,14 @@ pub(super) fn range(span: shuck_ast::Span) -> Span {
 }
 
 pub(super) fn analyse(text: &str, starts: &[usize]) -> Analysis {
-    let Scan { masked, quoting } = scan(text);
-    let file = match strictness::parse(text, &masked) {
+    let scan = scan(text);
+    let file = match strictness::parse(text, &scan) {
         Ok(file) => file,
         Err(fault) => return Analysis { fault: Some(fault), ..Analysis::default() },
     };
     let mut walk = Walk {
         text,
-        quoting,
+        quoting: scan.quoting,
         starts,
         sites: vec![None; starts.len()],
         in_here_document: false,
@@ -271,6 +271,8 @@ impl<'a> Walk<'a> {
                 match redirect.kind {
                     DupOutput | DupInput => self
                         .mark(range(word.span), Position::Evaluated("the target of `>&` or `<&`")),
+                    // Errors go to a log.
+                    Append if redirect.fd == Some(2) => {}
                     Append => self.appends(word, range(redirect.span.merge(word.span))),
                     Output | Clobber | OutputBoth => {
                         self.habits.rewritten.push(self.slice(word.span))
@@ -307,6 +309,7 @@ impl<'a> Walk<'a> {
         } else if !self.holes_in(body).is_empty() {
             let plain = delimiter.cooked.as_str();
             if !outer
+                && self.holes_in(range(delimiter.span)).is_empty()
                 && plain.starts_with(|first| first != '-')
                 && plain.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
             {
