@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::Reported;
 
 pub const RED: &str = "1;31";
-pub const GREEN: &str = "1;32";
+pub const GREEN: &str = "32";
 pub const YELLOW: &str = "1;33";
 pub const CYAN: &str = "36";
 pub const DIM: &str = "2";
@@ -43,12 +43,12 @@ fn position(db: &Database, location: Location, offset: u32) -> (u32, usize) {
     (position.line + 1, before.chars().count() + 1)
 }
 
+pub fn line_of(db: &Database, location: Location) -> u32 {
+    position(db, location, location.span.start).0
+}
+
 pub fn file_and_line(db: &Database, location: Location) -> String {
-    format!(
-        "{}:{}",
-        shown_path(location.file.path(db)),
-        position(db, location, location.span.start).0
-    )
+    format!("{}:{}", shown_path(location.file.path(db)), line_of(db, location))
 }
 
 fn severity(report: &Report) -> &'static str {

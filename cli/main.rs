@@ -4,6 +4,7 @@ mod commands;
 mod diagnostics;
 mod folder;
 mod inputs;
+mod repl;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

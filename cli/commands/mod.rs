@@ -4,7 +4,11 @@ mod build;
 mod check;
 mod eval;
 mod explain;
-mod render;
+mod fmt;
+mod lsp;
+pub mod render;
+mod repl;
+pub mod show;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -15,6 +19,10 @@ pub enum Command {
     Check(check::Check),
     Render(render::Render),
     Eval(eval::Eval),
+    Show(show::Show),
+    Fmt(fmt::Fmt),
+    Repl(repl::Repl),
+    Lsp(lsp::Lsp),
     Explain(explain::Explain),
 }
 
@@ -25,6 +33,10 @@ impl Command {
             Command::Check(command) => command.run(),
             Command::Render(command) => command.run(),
             Command::Eval(command) => command.run(),
+            Command::Show(command) => command.run(),
+            Command::Fmt(command) => command.run(),
+            Command::Repl(command) => command.run(),
+            Command::Lsp(command) => command.run(),
             Command::Explain(command) => command.run(),
         }
     }

@@ -13,14 +13,17 @@ mod driver;
 mod emit;
 mod eval;
 mod formats;
+pub mod inspect;
 pub mod parse;
 mod plan;
+pub mod reference;
 mod report;
 pub mod resolve;
 mod scratch;
 mod shell;
 mod validate;
 mod value;
+mod watch;
 
 pub use db::{Database, Db, Disk, Files, Parameter, SourceFile, normalized};
 pub use diagnostic::words::thousands;
@@ -30,6 +33,7 @@ pub use emit::Output;
 pub use report::{Location, Report, line_index};
 pub use scratch::{Evaluation, evaluate};
 use sha2::{Digest, Sha256};
+pub use watch::Watcher;
 
 /// Gives recursion over a user's program as much stack as it needs.
 fn with_stack<T>(work: impl FnOnce() -> T) -> T {

@@ -7,6 +7,7 @@ pub mod ast;
 mod brackets;
 mod builder;
 pub mod comments;
+mod format;
 mod habits;
 mod layout;
 mod lexer;
@@ -22,6 +23,7 @@ lalrpop_util::lalrpop_mod!(
     syntax
 );
 
+pub use format::format;
 pub use lexer::lex;
 pub use parse::{Parsed, SyntaxError, parse};
 pub use split::{ItemKind, ItemRange, split};

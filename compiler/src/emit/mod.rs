@@ -79,6 +79,16 @@ pub(crate) fn emit(plan: &Plan, findings: &mut Findings) -> (Vec<Output>, Vec<Co
     (outputs, emitter.contributions)
 }
 
+/// The role's bash script, outside any target.
+pub(crate) fn plain_script(plan: &Plan, packing: &Packing) -> crate::value::Text {
+    let stage = packing.stage.as_ref().map(|url| url.str());
+    bash::boot(plan, bash::Options { verbose: packing.verbose, stage, in_place: false }).text()
+}
+
+pub(crate) fn hook_script(plan: &Plan, hook: &crate::plan::Hook) -> crate::value::Text {
+    bash::hook(plan, hook).text()
+}
+
 /// Each default target that can be built whole.
 fn default_outputs(plan: &Plan, findings: &mut Findings) -> Vec<Output> {
     let packing = |limit| Packing { limit, ..Packing::default() };

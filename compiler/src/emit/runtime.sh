@@ -9,7 +9,7 @@
 
 begin() {
   umask 022
-  export HOME=${HOME:-/root} PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+  export HOME=${HOME:-~} PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
   case $(locale -a) in *C.[uU]*) export LC_ALL=C.UTF-8 ;; *) export LC_ALL=en_US.UTF-8 ;; esac
   state=$1 run=$1/$2 title='' child='' ending=:
   mkdir -p "$state"
@@ -59,7 +59,7 @@ step() {
   log "$1"
   ## A process group of its own, so that SIGTERM can end all of it.
   set -m
-  "${@:2}" 9>&- &
+  "${@:2}" 9>&- <&0 &
   child=$!
   set +m
   wait $!

@@ -62,6 +62,9 @@ impl Evaluator<'_> {
             ("_list_get" | "_map_get", [collection, key]) => {
                 return Ok(collection.lookup(key).cloned().unwrap_or(Kind::Null.at(site)));
             }
+            ("_text_known", [text]) => {
+                return Ok(text.string().map_or(Kind::Null.at(site), |_| text.clone()));
+            }
             ("merge", [base, patch]) => {
                 self.spend(base.kind.extent().items + patch.kind.extent().items, site)?;
                 merge(base, patch).kind

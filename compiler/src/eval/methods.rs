@@ -22,9 +22,6 @@ impl Evaluator<'_> {
         let (receiver, arguments) = arguments.split_first().ok_or(Halt::Failed)?;
         let items = receiver.items();
         Ok(match (name, arguments) {
-            ("_text_known", _) => {
-                receiver.string().map_or(Kind::Null, |text| Kind::String(text.clone()))
-            }
             ("_list_len", _) => Kind::Int(items.len() as i64),
             ("_map_len", _) => Kind::Int(receiver.map().map_or(0, |map| map.len() as i64)),
             ("_map_keys", _) => Kind::list(

@@ -118,8 +118,11 @@ impl Filling {
     fn bash_value(&mut self, text: Text, site: HoleSite) {
         // What leaves the quotes that the hole stands in, and what goes back into them.
         let (leave, resume) = match site.position {
-            Position::Evaluated(_) if text.known_part().starts_with('-') => {
-                return self.code.push(&format!(" {}", text.known_part()));
+            Position::Evaluated(_)
+                if text.known_part().starts_with('-') && self.code.known_part().ends_with('-') =>
+            {
+                // Two minus signs would be a decrement.
+                return self.code.push(&format!("+{}", text.known_part()));
             }
             Position::Evaluated(_) => return self.code.append(&text),
             Position::HereDocument => return self.variable("", text, ""),

@@ -12,8 +12,9 @@ pub(crate) use cycle::{cycles, is_cyclic};
 use ecow::EcoString;
 use nodecfg_grammar::Span;
 use nodecfg_grammar::ast::NodeId;
+pub use scopes::imported_files;
+pub(crate) use scopes::imports;
 pub use scopes::{Namespace, Scope, scope};
-pub(crate) use scopes::{imported_files, imports};
 pub use unknown::PRIMITIVE_TYPES;
 pub(crate) use unused::unused_items;
 

@@ -196,7 +196,7 @@ fn first_parameter(db: &dyn Db, file: SourceFile) -> Option<ItemId> {
 }
 
 /// `roots` and all that they import, outside the standard library.
-pub(crate) fn imported_files(db: &dyn Db, roots: &[SourceFile]) -> Vec<SourceFile> {
+pub fn imported_files(db: &dyn Db, roots: &[SourceFile]) -> Vec<SourceFile> {
     let mut seen = FxHashSet::default();
     let mut files: Vec<SourceFile> =
         roots.iter().copied().filter(|file| seen.insert(*file)).collect();

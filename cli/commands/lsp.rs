@@ -1,0 +1,13 @@
+/// Run the language server on standard input and output
+#[derive(clap::Args)]
+pub struct Lsp {
+    /// Accepted, since editors pass it
+    #[arg(long)]
+    stdio: bool,
+}
+
+impl Lsp {
+    pub fn run(self) -> anyhow::Result<()> {
+        nodecfg_lsp::serve()
+    }
+}

@@ -1,0 +1,148 @@
+//! Editing at the prompt: completion, colour, and when an entry is complete.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use nodecfg_grammar::{Kind, lex};
+use rustyline::completion::{Completer, FilenameCompleter};
+use rustyline::highlight::{CmdKind, Highlighter};
+use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+
+use crate::diagnostics::{CYAN, DIM, GREEN, paint};
+
+const COMMANDS: &[&str] =
+    &[":type ", ":doc ", ":show ", ":render ", ":set ", ":load ", ":reload", ":help", ":quit"];
+
+pub struct Helper {
+    pub path: PathBuf,
+    /// All that is declared so far.
+    pub text: String,
+}
+
+impl rustyline::Helper for Helper {}
+
+impl rustyline::hint::Hinter for Helper {
+    type Hint = String;
+}
+
+impl Completer for Helper {
+    type Candidate = String;
+
+    fn complete(
+        &self,
+        line: &str,
+        cursor: usize,
+        _: &rustyline::Context,
+    ) -> rustyline::Result<(usize, Vec<String>)> {
+        let typed = &line[..cursor];
+        let starting = |start: usize, all: Vec<&str>| {
+            (
+                start,
+                all.into_iter()
+                    .filter(|word| word.starts_with(&typed[start..]))
+                    .map(str::to_owned)
+                    .collect(),
+            )
+        };
+        let (command, _) =
+            typed.split_once(' ').filter(|_| typed.starts_with(':')).unwrap_or_default();
+        Ok(match command {
+            "" if typed.starts_with(':') => starting(0, COMMANDS.to_vec()),
+            ":load" => {
+                FilenameCompleter::new().complete_path(line, cursor).map(|(start, found)| {
+                    (start, found.into_iter().map(|pair| pair.replacement).collect())
+                })?
+            }
+            ":show" | ":render" => {
+                let roles = nodecfg_grammar::split(&self.text)
+                    .into_iter()
+                    .filter(|item| item.kind == nodecfg_grammar::ItemKind::Role);
+                starting(command.len() + 1, roles.map(|item| item.name).collect())
+            }
+            _ => {
+                let text = format!("{}\n{}", self.text, &typed[command.len()..]);
+                let (start, words) = nodecfg_lsp::completions_at(&self.path, &text);
+                (cursor - (text.len() - start).min(cursor), words)
+            }
+        })
+    }
+}
+
+impl Highlighter for Helper {
+    fn highlight<'l>(&self, line: &'l str, _: usize) -> Cow<'l, str> {
+        if anstream::AutoStream::choice(&std::io::stdout()) == anstream::ColorChoice::Never {
+            return line.into();
+        }
+        let (mut coloured, mut done) = (String::new(), 0);
+        for token in lex(line) {
+            let text = &line[token.span.range()];
+            let style = match token.kind {
+                Kind::String | Kind::StringStart | Kind::Text | Kind::StringEnd => GREEN,
+                Kind::Int
+                | Kind::Float
+                | Kind::True
+                | Kind::False
+                | Kind::Null
+                | Kind::HoleStart
+                | Kind::HoleEnd => CYAN,
+                Kind::Comment => DIM,
+                Kind::Let
+                | Kind::Fn
+                | Kind::If
+                | Kind::Else
+                | Kind::For
+                | Kind::In
+                | Kind::Match
+                | Kind::And
+                | Kind::Or
+                | Kind::Not => "35",
+                Kind::Word
+                    if matches!(
+                        text,
+                        "import"
+                            | "param"
+                            | "type"
+                            | "once"
+                            | "runner"
+                            | "role"
+                            | "hook"
+                            | "target"
+                    ) =>
+                {
+                    "35"
+                }
+                _ => continue,
+            };
+            coloured.extend([&line[done..token.span.start as usize], &paint(style, text)]);
+            done = token.span.end as usize;
+        }
+        (coloured + &line[done..]).into()
+    }
+
+    fn highlight_char(&self, _: &str, _: usize, kind: CmdKind) -> bool {
+        kind != CmdKind::MoveCursor
+    }
+}
+
+impl Validator for Helper {
+    fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
+        let (entry, tokens) = (context.input(), lex(context.input()));
+        let count =
+            |kinds: [Kind; 3]| tokens.iter().filter(|token| kinds.contains(&token.kind)).count();
+        let has_open_bracket = count([Kind::OpenBrace, Kind::OpenBracket, Kind::OpenParen])
+            > count([Kind::CloseBrace, Kind::CloseBracket, Kind::CloseParen]);
+        let is_unfinished =
+            match tokens.last().map(|token| (token.kind, &entry[token.span.range()])) {
+                Some((Kind::Bad, text)) => {
+                    text.trim_start_matches(['r', 's', 'h', 'p']).starts_with("\"\"\"")
+                }
+                Some((
+                    Kind::Assign | Kind::Plus | Kind::And | Kind::Or | Kind::Coalesce | Kind::Bar,
+                    _,
+                )) => !entry.starts_with(':'),
+                // Two empty lines give up on a bracket that was left open.
+                _ => has_open_bracket && !entry.ends_with("\n\n") && !entry.starts_with(':'),
+            };
+        Ok(if is_unfinished { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
+    }
+}

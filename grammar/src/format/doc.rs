@@ -1,0 +1,315 @@
+//! Documents: text with the places where it may break.
+
+use unicode_width::UnicodeWidthStr;
+
+const COLUMNS: usize = 100;
+/// The width of what cannot stand on one line.
+const BROKEN: usize = usize::MAX / 4;
+
+pub(super) struct Doc<'a> {
+    shape: Shape<'a>,
+    /// On one line.
+    width: usize,
+}
+
+enum Shape<'a> {
+    Text(&'a str),
+    /// The indentation of the closing quotes is to be replaced with ours.
+    Fence {
+        text: &'a str,
+        indent: &'a str,
+    },
+    Join(Vec<Doc<'a>>),
+    /// On one line, or each after the first on a line of its own, indented.
+    Stack(Vec<Doc<'a>>),
+    List(Box<List<'a>>),
+    /// Parts whose lists all break, or none: the blocks of an `if`.
+    Together(Vec<Doc<'a>>),
+}
+
+pub(super) struct List<'a> {
+    pub brackets: Brackets,
+    pub entries: Vec<Entry<'a>>,
+    /// Comments after the opening bracket, and before the closing one.
+    pub first_comment: Option<&'a str>,
+    pub last_comments: Vec<Comment<'a>>,
+    pub is_broken: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Brackets {
+    pub open: &'static str,
+    pub close: &'static str,
+    /// Between entries on one line.
+    pub separator: &'static str,
+    /// After each entry on a line of its own.
+    pub terminator: &'static str,
+    /// The last entry may start on the first line, if only it needs more.
+    pub hugs: bool,
+}
+
+pub(super) struct Entry<'a> {
+    pub above: Vec<Comment<'a>>,
+    pub follows_blank: bool,
+    pub doc: Doc<'a>,
+    pub beside: Option<&'a str>,
+}
+
+pub(super) struct Comment<'a> {
+    pub text: &'a str,
+    pub follows_blank: bool,
+}
+
+fn total<'a, 'd: 'a>(docs: impl IntoIterator<Item = &'a Doc<'d>>, gap: usize) -> usize {
+    docs.into_iter().fold(0, |sum, doc| (sum + doc.width + gap).min(BROKEN)).saturating_sub(gap)
+}
+
+impl<'a> Doc<'a> {
+    pub fn text(text: &'a str) -> Doc<'a> {
+        Doc {
+            shape: Shape::Text(text),
+            width: if text.contains('\n') { BROKEN } else { text.width() },
+        }
+    }
+
+    pub fn fence(text: &'a str) -> Doc<'a> {
+        let indent = text.rsplit('\n').next().unwrap_or("").trim_end_matches('"');
+        // A line inside a hole may stand further left.
+        let can_shift =
+            text.lines().skip(1).all(|line| line.starts_with(indent) || line.trim().is_empty());
+        Doc {
+            shape: if can_shift { Shape::Fence { text, indent } } else { Shape::Text(text) },
+            width: BROKEN,
+        }
+    }
+
+    pub fn join(docs: Vec<Doc<'a>>) -> Doc<'a> {
+        Doc { width: total(&docs, 0), shape: Shape::Join(docs) }
+    }
+
+    pub fn together(docs: Vec<Doc<'a>>) -> Doc<'a> {
+        Doc { width: total(&docs, 0), shape: Shape::Together(docs) }
+    }
+
+    pub fn stack(docs: Vec<Doc<'a>>) -> Doc<'a> {
+        Doc { width: total(&docs, 1), shape: Shape::Stack(docs) }
+    }
+
+    pub fn list(mut list: List<'a>) -> Doc<'a> {
+        list.is_broken &= !list.entries.is_empty();
+        list.is_broken |= list.first_comment.is_some()
+            || !list.last_comments.is_empty()
+            || list.entries.iter().any(|entry| entry.beside.is_some() || !entry.above.is_empty());
+        let around =
+            list.brackets.open.len() + list.brackets.close.len() + 2 * list.padding().len();
+        let inside =
+            total(list.entries.iter().map(|entry| &entry.doc), list.brackets.separator.len());
+        Doc {
+            width: if list.is_broken { BROKEN } else { around + inside },
+            shape: Shape::List(Box::new(list)),
+        }
+    }
+
+    /// The width up to the first place where it can break, if it has one.
+    fn head(&self) -> Option<usize> {
+        match &self.shape {
+            Shape::Text(text) | Shape::Fence { text, .. } => {
+                text.split_once('\n').map(|(line, _)| line.width())
+            }
+            Shape::Join(docs) | Shape::Together(docs) | Shape::Stack(docs) => {
+                let mut before = 0;
+                docs.iter().find_map(|doc| {
+                    doc.head().map(|head| before + head).or_else(|| {
+                        before += doc.width;
+                        None
+                    })
+                })
+            }
+            Shape::List(list) => {
+                (list.is_broken || !list.entries.is_empty()).then_some(list.brackets.open.len())
+            }
+        }
+    }
+
+    /// Whether it is a fence, a record or a list, perhaps after a name and `=`.
+    fn can_be_hugged(&self) -> bool {
+        match &self.shape {
+            Shape::Fence { .. } => true,
+            Shape::List(list) => !list.entries.is_empty() && list.brackets.open != "(",
+            Shape::Join(docs) => {
+                matches!(&docs[..], [_, equals, value] if matches!(equals.shape, Shape::Text(" = ")) && value.can_be_hugged())
+            }
+            _ => false,
+        }
+    }
+}
+
+impl List<'_> {
+    fn padding(&self) -> &'static str {
+        if self.brackets.open == "{" && !self.entries.is_empty() { " " } else { "" }
+    }
+}
+
+pub(super) fn print(doc: &Doc) -> String {
+    let mut printer = Printer { out: String::new(), column: 0 };
+    printer.doc(doc, 0, 0);
+    printer.out
+}
+
+struct Printer {
+    out: String,
+    column: usize,
+}
+
+impl Printer {
+    fn text(&mut self, text: &str) {
+        self.out.push_str(text);
+        self.column = text
+            .rsplit_once('\n')
+            .map_or_else(|| self.column + text.width(), |(_, last)| last.width());
+    }
+
+    fn new_line(&mut self, depth: usize, after_blank: bool) {
+        if !self.out.is_empty() {
+            self.out.push_str(if after_blank { "\n\n" } else { "\n" });
+        }
+        (0..depth).for_each(|_| self.out.push_str("  "));
+        self.column = 2 * depth;
+    }
+
+    fn fits(&self, width: usize) -> bool {
+        self.column + width <= COLUMNS
+    }
+
+    /// `after` is the width of what must follow on the last line.
+    fn doc(&mut self, doc: &Doc, depth: usize, after: usize) {
+        match &doc.shape {
+            _ if self.fits(doc.width + after) => self.flat(doc),
+            Shape::Text(text) => self.text(text),
+            Shape::Fence { text, indent } => self.fence(text, indent, depth + 1),
+            Shape::Join(docs) => self.parts(docs, depth, after, false),
+            Shape::Together(docs) => self.parts(docs, depth, after, true),
+            Shape::Stack(docs) => {
+                for (index, doc) in docs.iter().enumerate() {
+                    if index > 0 {
+                        self.new_line(depth + 1, false);
+                    }
+                    self.doc(
+                        doc,
+                        depth + usize::from(index > 0),
+                        if index + 1 == docs.len() { after } else { 0 },
+                    );
+                }
+            }
+            Shape::List(list) if list.entries.is_empty() && !list.is_broken => self.flat(doc),
+            Shape::List(list) => self.list(list, depth),
+        }
+    }
+
+    fn parts(&mut self, docs: &[Doc], depth: usize, after: usize, breaks_blocks: bool) {
+        let mut afters = vec![after; docs.len()];
+        for index in (1..docs.len()).rev() {
+            afters[index - 1] =
+                docs[index].head().unwrap_or_else(|| docs[index].width + afters[index]);
+        }
+        for (doc, after) in docs.iter().zip(afters) {
+            match &doc.shape {
+                Shape::List(list)
+                    if breaks_blocks
+                        && !list.entries.is_empty()
+                        && list.brackets.separator.is_empty() =>
+                {
+                    self.list(list, depth)
+                }
+                _ => self.doc(doc, depth, after),
+            }
+        }
+    }
+
+    fn flat(&mut self, doc: &Doc) {
+        match &doc.shape {
+            Shape::Text(text) | Shape::Fence { text, .. } => self.text(text),
+            Shape::Join(docs) | Shape::Together(docs) => self.flat_all(docs, ""),
+            Shape::Stack(docs) => self.flat_all(docs, " "),
+            Shape::List(list) => {
+                [list.brackets.open, list.padding()].into_iter().for_each(|text| self.text(text));
+                self.flat_all(list.entries.iter().map(|entry| &entry.doc), list.brackets.separator);
+                [list.padding(), list.brackets.close].into_iter().for_each(|text| self.text(text));
+            }
+        }
+    }
+
+    fn flat_all<'a, 'd: 'a>(
+        &mut self,
+        docs: impl IntoIterator<Item = &'a Doc<'d>>,
+        separator: &str,
+    ) {
+        for (index, doc) in docs.into_iter().enumerate() {
+            self.text(if index > 0 { separator } else { "" });
+            self.flat(doc);
+        }
+    }
+
+    fn fence(&mut self, text: &str, indent: &str, depth: usize) {
+        let mut lines = text.split('\n');
+        self.text(lines.next().unwrap_or("").trim_end());
+        for line in lines {
+            let line = line.strip_prefix(indent).unwrap_or("");
+            self.new_line(if line.is_empty() { 0 } else { depth }, false);
+            self.text(line);
+        }
+    }
+
+    fn list(&mut self, list: &List, depth: usize) {
+        let Brackets { open, close, separator, terminator, hugs } = list.brackets;
+        self.text(open);
+        if let Some((last, before)) = list
+            .entries
+            .split_last()
+            .filter(|(last, _)| hugs && !list.is_broken && last.doc.can_be_hugged())
+        {
+            let docs = || before.iter().map(|entry| &entry.doc);
+            if self.fits(
+                total(docs(), separator.len())
+                    + separator.len()
+                    + last.doc.head().unwrap_or(BROKEN),
+            ) {
+                docs().for_each(|doc| {
+                    self.flat(doc);
+                    self.text(separator);
+                });
+                // The call did not fit on its line, so this must break, whatever its own width.
+                self.doc(&last.doc, depth, COLUMNS);
+                return self.text(close);
+            }
+        }
+        let inner = depth + usize::from(!open.is_empty());
+        self.beside(list.first_comment);
+        let mut is_first = true;
+        let mut line = |this: &mut Self, follows_blank: bool| {
+            this.new_line(inner, !std::mem::take(&mut is_first) && follows_blank)
+        };
+        for entry in &list.entries {
+            for comment in &entry.above {
+                line(self, comment.follows_blank);
+                self.text(comment.text);
+            }
+            line(self, entry.follows_blank);
+            self.doc(&entry.doc, inner, terminator.len());
+            self.text(terminator);
+            self.beside(entry.beside);
+        }
+        for comment in &list.last_comments {
+            line(self, comment.follows_blank);
+            self.text(comment.text);
+        }
+        if !close.is_empty() {
+            self.new_line(depth, false);
+            self.text(close);
+        }
+    }
+
+    fn beside(&mut self, comment: Option<&str>) {
+        comment.into_iter().for_each(|comment| self.text(&format!(" {comment}")));
+    }
+}

@@ -1,0 +1,32 @@
+//! The formatter: one style, 100 columns.
+
+mod doc;
+mod syntax;
+
+use crate::token::Kind;
+use crate::{lex, parse, split};
+
+/// `source` in the canonical style, or nothing if it has a syntax error. Lines end in LF.
+pub fn format(source: &str) -> Option<String> {
+    let mut out = String::with_capacity(source.len());
+    for item in split(source) {
+        let text = &source[item.span.range()];
+        let parsed = parse(text);
+        if !parsed.errors.is_empty() {
+            return None;
+        }
+        let formatted = doc::print(&syntax::item(text, &parsed));
+        let comments =
+            |text: &str| lex(text).iter().filter(|token| token.kind == Kind::Comment).count();
+        // Nothing is worth a change of meaning: an item that would suffer one stays as it is.
+        let is_faithful = formatted == text.trim()
+            || parse(&formatted).tree == parsed.tree && comments(&formatted) == comments(text);
+        debug_assert!(is_faithful, "formatting changed\n{text}\ninto\n{formatted}");
+        if !out.is_empty() && text.trim_start_matches([' ', '\t']).starts_with('\n') {
+            out.push('\n');
+        }
+        out.push_str(if is_faithful { &formatted } else { text.trim() });
+        out.extend((!out.is_empty()).then_some('\n'));
+    }
+    Some(out)
+}

@@ -1,0 +1,183 @@
+//! One item with all that is known of it, and the type that each place in it wants.
+
+use std::collections::HashMap;
+
+use nodecfg_compiler::check::{Callable, Inferred, Type, inferred, signature};
+use nodecfg_compiler::parse::{ItemId, items, parsed};
+use nodecfg_compiler::resolve::{Meaning, Resolved, resolved};
+use nodecfg_compiler::{Db, SourceFile};
+use nodecfg_grammar::ast::{Argument, Declaration, Expr, NodeId, Operator};
+use nodecfg_grammar::{Parsed, Span};
+
+pub struct Item<'db> {
+    pub db: &'db dyn Db,
+    pub id: ItemId,
+    pub parsed: &'db Parsed,
+    pub names: &'db Resolved,
+    pub types: Inferred,
+    /// Where it starts in its file.
+    pub base: u32,
+}
+
+/// What a call's arguments are matched with.
+pub struct Callee<'db> {
+    pub item: ItemId,
+    pub callable: &'db Callable,
+    /// A method's receiver and a trigger's hook are not written.
+    pub implied: usize,
+}
+
+impl Callee<'_> {
+    pub fn position(&self, index: usize, argument: &Argument) -> Option<usize> {
+        let position = argument
+            .name
+            .as_ref()
+            .map_or(Some(index + self.implied), |name| self.callable.position(&name.text));
+        position.filter(|position| *position < self.callable.params.len())
+    }
+}
+
+impl<'db> Item<'db> {
+    pub fn new(db: &'db dyn Db, id: ItemId) -> Item<'db> {
+        Item {
+            db,
+            id,
+            parsed: parsed(db, id),
+            names: resolved(db, id),
+            types: inferred(db, id),
+            base: id.span(db).start,
+        }
+    }
+
+    pub fn at(db: &'db dyn Db, file: SourceFile, offset: u32) -> Option<Item<'db>> {
+        let all = items(db, file);
+        all[..all.partition_point(|item| item.span(db).start <= offset)]
+            .last()
+            .map(|id| Item::new(db, *id))
+    }
+
+    /// In the file.
+    pub fn span(&self, node: NodeId) -> Span {
+        self.parsed.span(node).shifted(self.base)
+    }
+
+    /// The expressions that hold `offset`, innermost first.
+    pub fn around(&self, offset: u32) -> impl Iterator<Item = (NodeId, &'db Expr)> {
+        self.parsed.tree.exprs().filter(move |(node, _)| self.span(*node).touches(offset))
+    }
+
+    pub fn callee(&self, call: NodeId) -> Option<Callee<'db>> {
+        let Expr::Call { callee, .. } = self.parsed.tree[call] else { return None };
+        let (item, is_method) = match self.names.meaning(callee) {
+            Meaning::Item(item) => (item, false),
+            _ => (*self.types.methods.get(&callee)?, true),
+        };
+        let callable = signature(self.db, item).callable()?;
+        let is_trigger = || {
+            self.parsed
+                .tree
+                .exprs()
+                .any(|(_, expr)| matches!(expr, Expr::Hook { trigger, .. } if *trigger == call))
+        };
+        Some(Callee {
+            item,
+            callable,
+            implied: usize::from(is_method || callable.is_trigger() && is_trigger()),
+        })
+    }
+
+    pub fn expected(&self) -> HashMap<NodeId, Type> {
+        let mut expected: HashMap<NodeId, Type> = HashMap::new();
+        let own = signature(self.db, self.id);
+        match (&self.parsed.tree.declaration, own.callable()) {
+            (Declaration::Let(binding), _) if binding.ty.is_some() => {
+                expected.extend([(binding.value, own.ty().clone())])
+            }
+            (Declaration::Param(field), _) => {
+                expected.extend(field.default.map(|node| (node, own.ty().clone())))
+            }
+            (Declaration::Callable(written), Some(callable)) => {
+                expected.extend(written.body.map(|body| (body, callable.returns.clone())));
+                expected.extend(written.params.iter().zip(&callable.params).filter_map(
+                    |(written, (_, param))| Some((written.default?, param.ty.clone())),
+                ));
+            }
+            _ => {}
+        }
+        // A node comes after its parts, so going backwards reaches each before them.
+        for (node, expr) in self.parsed.tree.exprs().collect::<Vec<_>>().into_iter().rev() {
+            let wanted = expected.get(&node).map(|ty| ty.present().base().clone());
+            expected.extend(self.wanted_of_parts(node, expr, wanted));
+        }
+        expected
+    }
+
+    fn wanted_of_parts(
+        &self,
+        node: NodeId,
+        expr: &Expr,
+        wanted: Option<Type>,
+    ) -> Vec<(NodeId, Type)> {
+        let all = |nodes: Vec<NodeId>, ty: &Type| {
+            nodes.into_iter().map(|node| (node, ty.clone())).collect::<Vec<_>>()
+        };
+        let of = |node: &NodeId| &self.types.nodes[node.index()];
+        match (expr, &wanted) {
+            (Expr::Call { arguments, .. }, _) => self.callee(node).map_or(Vec::new(), |callee| {
+                let typed = arguments.iter().enumerate().filter_map(|(index, argument)| {
+                    Some((argument.value, callee.position(index, argument)?))
+                });
+                typed
+                    .map(|(node, position)| (node, callee.callable.params[position].1.ty.clone()))
+                    .collect()
+            }),
+            (Expr::Let(binding), _) => match (self.names.meaning(binding.name.id), &binding.ty) {
+                (Meaning::Local(slot), Some(_)) => {
+                    all(vec![binding.value], &self.types.locals[slot as usize])
+                }
+                _ => Vec::new(),
+            },
+            (Expr::Binary(Operator::Equal | Operator::NotEqual, left, right), _) => {
+                all(vec![*right], of(left))
+            }
+            (Expr::Match { subject, arms }, _) => {
+                let bodies =
+                    wanted.iter().flat_map(|ty| all(arms.iter().map(|arm| arm.body).collect(), ty));
+                bodies
+                    .chain(all(
+                        arms.iter().flat_map(|arm| arm.patterns.clone()).collect(),
+                        of(subject),
+                    ))
+                    .collect()
+            }
+            (Expr::Paren(inner) | Expr::Binary(Operator::Coalesce, _, inner), Some(ty)) => {
+                all(vec![*inner], ty)
+            }
+            (Expr::Block(lines), Some(ty)) => all(lines.last().copied().into_iter().collect(), ty),
+            (Expr::If { then, otherwise, .. }, Some(ty)) => {
+                all([*then].into_iter().chain(*otherwise).collect(), ty)
+            }
+            (Expr::List(items), Some(Type::List(item))) => all(items.clone(), item),
+            (Expr::Comprehension { value, .. }, Some(Type::List(item) | Type::Map(item))) => {
+                all(vec![*value], item)
+            }
+            (Expr::Record(entries), Some(Type::Map(item))) => {
+                all(entries.iter().map(|entry| entry.value).collect(), item)
+            }
+            (Expr::Record(entries), Some(Type::Record(record))) => {
+                let field = |key: NodeId| {
+                    if let Expr::String(name) = &self.parsed.tree[key] {
+                        record.fields.get(name)
+                    } else {
+                        None
+                    }
+                };
+                entries
+                    .iter()
+                    .filter_map(|entry| Some((entry.value, field(entry.key?)?.ty.clone())))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! The main loop.
+
+use std::collections::{BTreeSet, HashMap};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crossbeam_channel::{Receiver, Sender, select_biased};
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use nodecfg_compiler::{Database, Disk, Parameter, Watcher};
+use serde_json::{Value, json};
+
+use crate::document::{Document, Documents, Snapshot, find_sources};
+use crate::positions::{is_unpacked_std, path_of};
+use crate::{diagnostics, requests};
+
+/// What threads send back.
+enum Event {
+    /// A request that an edit cancelled.
+    Retry(Request),
+    /// Diagnostics by URI, and the number of the check that gave them.
+    Checked(u64, HashMap<Value, Vec<Value>>),
+    Found(BTreeSet<PathBuf>),
+}
+
+pub struct Server {
+    connection: Connection,
+    state: Snapshot,
+    folders: Vec<PathBuf>,
+    watcher: Watcher,
+    events: (Sender<Event>, Receiver<Event>),
+    checks: u64,
+    needs_check: bool,
+    published: HashMap<Value, Vec<Value>>,
+}
+
+impl Server {
+    pub fn new(connection: Connection, parameters: &Value) -> Server {
+        let listed = parameters["workspaceFolders"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|folder| &folder["uri"]);
+        let folders: BTreeSet<PathBuf> = listed
+            .chain([&parameters["rootUri"]])
+            .filter(|uri| uri.is_string())
+            .map(path_of)
+            .collect();
+        let folders: Vec<PathBuf> = folders.into_iter().collect();
+        let state = Snapshot {
+            db: Database::new(Disk),
+            documents: Documents::default(),
+            workspace: Arc::new(find_sources(&folders)),
+        };
+        let events = crossbeam_channel::unbounded();
+        let mut server = Server {
+            connection,
+            state,
+            folders,
+            watcher: Watcher::default(),
+            events,
+            checks: 0,
+            needs_check: false,
+            published: HashMap::new(),
+        };
+        server.configure(&parameters["initializationOptions"]);
+        server
+    }
+
+    pub fn run(mut self) -> anyhow::Result<()> {
+        let (ticks, scans) = (
+            crossbeam_channel::tick(Watcher::INTERVAL * 2),
+            crossbeam_channel::tick(Watcher::INTERVAL * 40),
+        );
+        loop {
+            select_biased! {
+                recv(self.connection.receiver) -> message => match message? {
+                    Message::Request(request) if request.method == "shutdown" => {
+                        salsa::Database::trigger_cancellation(&mut self.state.db);
+                        return Ok(self.connection.handle_shutdown(&request).map(drop)?);
+                    }
+                    Message::Request(request) => self.answer(request),
+                    Message::Notification(notification) if notification.method == "exit" => anyhow::bail!("the client left without a shutdown"),
+                    Message::Notification(notification) => self.notified(&notification.method, &notification.params),
+                    Message::Response(_) => {}
+                },
+                recv(self.events.1) -> event => match event? {
+                    Event::Retry(request) => self.answer(request),
+                    Event::Checked(number, found) if number == self.checks && !self.needs_check => self.publish(found),
+                    Event::Checked(..) => {}
+                    Event::Found(paths) => {
+                        self.needs_check |= paths != *self.state.workspace;
+                        self.state.workspace = Arc::new(paths);
+                    }
+                },
+                recv(ticks) -> _ => self.refresh(),
+                recv(scans) -> _ => self.scan(),
+            }
+            // Key strokes that wait already would cancel the check at once.
+            if self.needs_check && self.connection.receiver.is_empty() {
+                self.check();
+            }
+        }
+    }
+
+    fn notified(&mut self, method: &str, parameters: &Value) {
+        let (named, Snapshot { db, documents, .. }) =
+            (&parameters["textDocument"], &mut self.state);
+        let path = path_of(&named["uri"]);
+        match method {
+            "textDocument/didOpen" | "textDocument/didChange" if !is_unpacked_std(&path) => {
+                // Threads share the text until they have stopped, and a change would copy it.
+                salsa::Database::trigger_cancellation(db);
+                let empty = || Document {
+                    uri: named["uri"].clone(),
+                    version: Value::Null,
+                    text: Arc::default(),
+                };
+                let document = documents.0.entry(path.clone()).or_insert_with(empty);
+                document.version = named["version"].clone();
+                let opened = named.get("text").map(|_| named);
+                opened
+                    .into_iter()
+                    .chain(parameters["contentChanges"].as_array().into_iter().flatten())
+                    .for_each(|change| document.apply(change));
+                db.set_text(&path, &document.text);
+            }
+            "textDocument/didClose" => {
+                documents.0.remove(&path);
+                self.refresh();
+            }
+            "textDocument/didSave" | "workspace/didChangeWatchedFiles" => {
+                self.scan();
+                return self.refresh();
+            }
+            "workspace/didChangeConfiguration" => {
+                let settings = &parameters["settings"];
+                self.configure(settings.get("nodecfg").unwrap_or(settings));
+            }
+            _ => return,
+        }
+        self.needs_check = true;
+    }
+
+    fn configure(&mut self, settings: &Value) {
+        let Some(values) = settings["params"].as_object() else { return };
+        let folder = self.folders.first().cloned().unwrap_or_else(std::env::temp_dir);
+        let flag = |(name, value): (&String, &Value)| Parameter::Flag {
+            name: name.clone(),
+            text: value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+            folder: folder.clone(),
+        };
+        self.state.db.set_parameters(
+            values.iter().filter(|(_, value)| !value.is_null()).map(flag).collect(),
+        );
+    }
+
+    fn refresh(&mut self) {
+        let Snapshot { db, documents, .. } = &mut self.state;
+        self.needs_check |= self.watcher.refresh(db, |path| !documents.0.contains_key(path));
+    }
+
+    fn scan(&self) {
+        let (folders, events) = (self.folders.clone(), self.events.0.clone());
+        std::thread::spawn(move || events.send(Event::Found(find_sources(&folders))));
+    }
+
+    fn answer(&self, request: Request) {
+        let (snapshot, events, client) =
+            (self.state.clone(), self.events.0.clone(), self.connection.sender.clone());
+        std::thread::spawn(move || {
+            let id = request.id.clone();
+            let response = match catch_unwind(AssertUnwindSafe(|| {
+                requests::answer(&snapshot, &request.method, &request.params)
+            })) {
+                Ok(Some(Ok(result))) => Response::new_ok(id, result),
+                Ok(Some(Err(refusal))) => {
+                    Response::new_err(id, ErrorCode::RequestFailed as i32, refusal)
+                }
+                Ok(None) => Response::new_err(
+                    id,
+                    ErrorCode::MethodNotFound as i32,
+                    format!("`{}` is not supported", request.method),
+                ),
+                Err(payload)
+                    if matches!(payload.downcast_ref(), Some(salsa::Cancelled::PendingWrite)) =>
+                {
+                    _ = events.send(Event::Retry(request));
+                    return;
+                }
+                Err(_) => Response::new_err(
+                    id,
+                    ErrorCode::InternalError as i32,
+                    "nodecfg has a fault; please report it".to_owned(),
+                ),
+            };
+            _ = client.send(response.into());
+        });
+    }
+
+    fn check(&mut self) {
+        self.needs_check = false;
+        self.checks += 1;
+        let (snapshot, events, number) = (self.state.clone(), self.events.0.clone(), self.checks);
+        std::thread::spawn(move || {
+            if let Ok(found) = catch_unwind(AssertUnwindSafe(|| diagnostics::by_uri(&snapshot))) {
+                _ = events.send(Event::Checked(number, found));
+            }
+        });
+    }
+
+    /// Open documents hear after every change; other files, when their diagnostics change.
+    fn publish(&mut self, found: HashMap<Value, Vec<Value>>) {
+        let versions: HashMap<&Value, &Value> = self
+            .state
+            .documents
+            .0
+            .values()
+            .map(|document| (&document.uri, &document.version))
+            .collect();
+        let uris: std::collections::HashSet<&Value> =
+            found.keys().chain(self.published.keys()).chain(versions.keys().copied()).collect();
+        for uri in uris
+            .into_iter()
+            .filter(|uri| versions.contains_key(uri) || found.get(uri) != self.published.get(uri))
+        {
+            let mut parameters =
+                json!({ "uri": uri, "diagnostics": found.get(uri).map_or(&[][..], Vec::as_slice) });
+            versions
+                .get(uri)
+                .into_iter()
+                .for_each(|version| parameters["version"] = (*version).clone());
+            _ = self.connection.sender.send(
+                Notification::new("textDocument/publishDiagnostics".into(), parameters).into(),
+            );
+        }
+        _ = self
+            .connection
+            .sender
+            .send(Notification::new("nodecfg/didBuild".into(), Value::Null).into());
+        self.published = found;
+    }
+}
