@@ -1,4 +1,4 @@
-"""Every folder under `examples/` builds cleanly, and the roles that need nothing but a node boot."""
+"""Every program under `examples/` builds cleanly, and the roles that need nothing but a node boot."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 
 from harness import REPOSITORY, Node, shellcheck
 
-EXAMPLES = sorted(folder for folder in (REPOSITORY / "examples").glob("*") if folder.is_dir())
+EXAMPLES = sorted(folder for folder in (REPOSITORY / "examples").glob("*") if any(folder.glob("**/*.nodecfg")))
 
 # A node has no network and no service manager.
 STUBS = ("apt-get", "dnf", "systemctl", "sysctl", "nginx")
