@@ -76,12 +76,28 @@ impl Input<'_> {
             _ => format!(" on its line {}", 1 + self.text[..start].matches('\n').count()),
         };
         let message = format!("this is not valid {}{line}: {cause}", self.format.name());
+        let help = self.unseen_cause(end).unwrap_or(help);
         Diagnostic::error(
             Code::InvalidData,
             self.origin.within(Span::new(start, end)),
             message,
             help,
         )
+    }
+
+    /// What pasting or saving may have done to the text, in the lines that end at `end`.
+    fn unseen_cause(self, end: usize) -> Option<&'static str> {
+        if self.text.trim().is_empty() {
+            Some("the text is empty; write `{}` for no entries")
+        } else if self.text.trim_start().starts_with("```") {
+            Some("remove the Markdown fence around it")
+        } else if self.text[..end].lines().rev().take(2).any(|line| line.contains('\u{a0}')) {
+            Some(
+                "this line or the one above holds a no-break space (U+00A0); make it a plain space",
+            )
+        } else {
+            None
+        }
     }
 
     fn insert(

@@ -20,8 +20,13 @@ pub(crate) fn decode(db: &dyn Db, file: SourceFile, asked: Origin) -> Result<&st
     if bytes.len() as u64 > MAX_TEXT_BYTES {
         return Err(unreadable(db, file, &Unreadable::TooLarge, asked));
     }
-    std::str::from_utf8(bytes).map_err(|error| {
-        let line = 1 + memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count();
+    let text = match bytes[..] {
+        // UTF-16 without a BOM is often valid UTF-8, with a NUL beside each letter.
+        [a, 0, b, 0, c, 0, ..] | [0, a, 0, b, 0, c, ..] if ![a, b, c].contains(&0) => Err(0),
+        _ => std::str::from_utf8(bytes).map_err(|error| error.valid_up_to()),
+    };
+    text.map_err(|valid| {
+let line = 1 + memchr::memchr_iter(b'\n', &bytes[..valid]).count();
         let message = format!("`{}` is not UTF-8 text, from line {line} on", file.name(db));
         let help = "save it as UTF-8, not as UTF-16 or a Windows code page; `embed` takes any file as it is";
         Diagnostic::error(Code::InvalidData, asked, message, help)
@@ -62,7 +67,9 @@ pub(crate) fn unreadable(
 
 #[salsa::tracked(no_eq)]
 fn cleaned(db: &dyn Db, file: SourceFile) -> Option<String> {
-    decode(db, file, Origin::File(file, 0)).ok().map(|text| clean(text).into_owned())
+    let text = clean(decode(db, file, Origin::File(file, 0)).ok()?);
+    // With CR alone for its line endings, a file that starts with a comment would be all comment.
+    Some(if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") })
 }
 
 /// The text that positions count in: cleaned, and empty if the file cannot be read.
