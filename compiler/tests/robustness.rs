@@ -228,6 +228,18 @@ fn long_chains_of_mistakes_end() {
     }
 }
 
+#[test]
+fn long_chains_in_a_template_work_or_are_a_limit() {
+    let source = "let _a = template(\"t.j2\", {})\nrole r { target artifact(\"a\", _a) }";
+    for form in [["{{ $ }}", "1+", "1", ""], ["{{ $ }}", "", "1", "|int"]] {
+        assert_eq!(built(source, &chain(form, 10_000)).reports, []);
+        assert_eq!(built(source, &chain(form, 200_000)).reports[0].0, Code::Limit);
+    }
+    let branches = ["{% if 0 %}${% endif %}", "{% elif 0 %}", "", ""];
+    assert_eq!(built(source, &chain(branches, 1_500)).reports, []);
+    assert_eq!(built(source, &chain(branches, 50_000)).reports[0].0, Code::Limit);
+}
+
 /// Declarations `0` to `length`, each in terms of the one before, and the last one first.
 fn declarations([first, next, last]: [&str; 3], length: usize) -> String {
     let fill =

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use ecow::EcoString;
 use nodecfg_grammar::ast::Operator;
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::operator::compare;
@@ -164,6 +164,7 @@ impl Evaluator<'_> {
 
     fn matches(&mut self, text: &str, pattern: &Value) -> Eval<bool> {
         self.spend(text.len() / 4, pattern.origin)?;
+        let mut cost = 0;
         let found = PATTERNS.with_borrow_mut(|patterns| {
             if let Some(regex) = patterns.get(pattern.str()) {
                 return Ok(regex.is_match(text));
@@ -171,9 +172,13 @@ impl Evaluator<'_> {
             if patterns.len() == 256 {
                 patterns.clear();
             }
-            let regex = Regex::new(pattern.str())?;
+            // Some short patterns, such as `\w{100}`, compile to megabytes.
+            let small = RegexBuilder::new(pattern.str()).size_limit(256 << 10).build();
+            cost = if small.is_ok() { 5_000 } else { 1_000_000 };
+            let regex = small.or_else(|_| Regex::new(pattern.str()))?;
             Ok(patterns.entry(pattern.str().into()).or_insert(regex).is_match(text))
         });
+        self.spend(cost, pattern.origin)?;
         found.or_else(|error: regex::Error| {
             let cause = error.to_string();
             let cause = cause.lines().last().unwrap_or("").trim_start_matches("error: ");

@@ -19,6 +19,7 @@ use crate::value::{Kind, MAX_BYTES, Text, Value};
 /// Bash's `${#` would open a comment, so it is swapped for this, which is as long.
 const BASH_LENGTH: (&str, &str) = ("${#", "${\u{1}");
 const FUEL: u64 = 50_000_000;
+const MAX_TAG_BYTES: usize = 128 << 10;
 
 struct Rendering {
     output: Result<Vec<u8>, Error>,
@@ -35,6 +36,19 @@ pub(crate) fn render(source: &str, origin: Origin, values: &Value) -> Result<Tex
             "write `{ name = value }`",
         ));
     }
+    // minijinja recurses once for each operator of a chain and each `elif`, and does not bound that.
+    let tags = source.split("{{").flat_map(|text| text.split("{%")).skip(1);
+    let longest = tags.filter_map(|tag| tag.find("}}").or(tag.find("%}"))).max().unwrap_or(0);
+    let longest = longest + source.matches("elif").count() * 16;
+    if longest > MAX_TAG_BYTES {
+        let message = "this template has a tag of over 128 KiB, or thousands of `elif`s";
+        return Err(Diagnostic::error(Code::Limit, origin, message, "pass its data as a value"));
+    }
+    let stack = (256 << 10) + longest * 2048;
+    stacker::maybe_grow(stack, stack * 2, || render_text(source, origin, values))
+}
+
+fn render_text(source: &str, origin: Origin, values: &Value) -> Result<Text, Diagnostic> {
     let hidden = source.replace(BASH_LENGTH.0, BASH_LENGTH.1);
     let Rendering { output, late, misused } = run(&hidden, values, FUEL)?;
     if !late.is_empty() {
