@@ -176,13 +176,15 @@ impl<'db> Checker<'db> {
                 Some(name) => names().position(|param| param == name.text).ok_or_else(|| {
                     is_misspelt = true;
                     let message = format!("`{written}` has no parameter `{}`", name.text);
-                    Diagnostic::error(
-                        Code::UnknownArgument,
-                        place,
-                        message,
-                        format!("it takes {}", listed(names(), "and")),
-                    )
-                    .suggest(&name.text, names())
+                    let takes = format!("it takes {}", listed(names(), "and"));
+                    let error =
+                        |help| Diagnostic::error(Code::UnknownArgument, place, message, help);
+                    match translated_parameter(&name.text)
+                        .filter(|ours| names().any(|name| name == *ours))
+                    {
+                        Some(ours) => error(format!("write `{ours}`")).fixed_by(ours),
+                        None => error(takes).suggest(&name.text, names()),
+                    }
                 }),
                 None if has_named => {
                     is_misspelt = true;
@@ -350,8 +352,8 @@ impl<'db> Checker<'db> {
                 error(Code::UnknownName, "write `item in value`")
             }
             (_, name)
-                if let Some(ours) =
-                    translated(name).filter(|ours| self.method(receiver, ours).is_some()) =>
+                if let Some(ours) = translated_method(name)
+                    .filter(|ours| self.method(receiver, ours).is_some()) =>
             {
                 error(Code::UnknownName, &format!("write `{ours}`")).fixed_by(ours)
             }
@@ -385,7 +387,7 @@ impl<'db> Checker<'db> {
 }
 
 /// The method here that other languages call `name`.
-fn translated(name: &str) -> Option<&'static str> {
+fn translated_method(name: &str) -> Option<&'static str> {
     Some(match name {
         "length" | "size" | "count" => "len",
         "strip" | "chomp" => "trim",
@@ -396,6 +398,21 @@ fn translated(name: &str) -> Option<&'static str> {
         "removesuffix" | "trim_suffix" => "strip_suffix",
         "distinct" | "dedup" => "unique",
         "sorted" => "sort",
+        _ => return None,
+    })
+}
+
+/// The parameter here that other tools call `name`.
+fn translated_parameter(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "permissions" | "perms" | "chmod" => "mode",
+        "user" => "owner",
+        "become_user" | "run_as" => "user",
+        "dest" | "destination" => "path",
+        "environment" => "env",
+        "chdir" | "dir" | "workdir" => "cwd",
+        "retry" => "retries",
+        "ignore_errors" => "ignore_failure",
         _ => return None,
     })
 }

@@ -14,10 +14,12 @@ pub(super) const NAME_DATA: &str =
 impl Checker<'_> {
     /// Reports what in `node`, which has been inferred, does not fit `wanted`.
     pub(super) fn require(&mut self, node: NodeId, wanted: &Type, rule: DataRule) {
-        if self.types[node.index()].fits_with(wanted, rule) {
+        if self.types[node.index()].fits(wanted) {
             return;
         }
         let given = self.types[node.index()].clone();
+        // Values of several types join to Data, but each can still be checked where it is written.
+        let fits = given.fits_with(wanted, rule);
         let inner = wanted.present().base();
         self.at(node, |this, expr| match (expr, inner) {
             (Expr::Paren(inner) | Expr::Spread(inner), _) => this.require(*inner, wanted, rule),
@@ -44,6 +46,7 @@ impl Checker<'_> {
             (Expr::Record(entries), Type::Record(record)) if matches!(given, Type::Record(_)) => {
                 this.record_mismatch(node, entries, &given, record, rule)
             }
+            _ if fits => {}
             _ => _ = this.mismatch(node, &given, wanted),
         });
     }
@@ -282,6 +285,10 @@ fn advice(given: &Type, wanted: &Type) -> String {
             "write it out with `json(…)`, `yaml(…)`, `toml(…)` or `ini(…)`"
         }
         (Map(_), Record(_)) => "a map's keys are not known until it is built; write the fields out",
+        (Content, String | Text) => {
+            "Content may be binary, and fits only a file; `read(path)` gives text"
+        }
+        (Float, Int) => "write a whole number; `/` on two Ints gives an Int",
         (Path, _) => "a Path names a file to `read`, `embed` or `script`; it is not text",
         (_, Target) => {
             "write a target, such as `startup_script()`, `user_data()` or `artifact(name, content)`"

@@ -115,6 +115,12 @@ impl Checker<'_> {
             "`in` finds an item in a list, or a String in a map's keys or in a String"
         } else if either(&Type::is_string) && either(&Type::is_number) {
             "turn the string into a number with `.to_int()`"
+        } else if matches!(operator, Less | LessEqual | Greater | GreaterEqual) {
+            "only two numbers, or two Strings, have an order"
+        } else if compares && either(&|ty| !ty.is_data()) {
+            "only values that JSON could hold can be compared"
+        } else if !compares {
+            "arithmetic takes two numbers, and `+` also two strings or two lists"
         } else {
             "give both sides the same type"
         };

@@ -160,11 +160,12 @@ impl Evaluator<'_> {
         entry: Entry,
     ) -> Eval<Entries> {
         let mut fields = Entries::with_capacity_and_hasher(record.fields.len(), Default::default());
+        let whole = entry;
         let results = given.iter().map(|(name, value)| {
             let entry = entry.child(Key::Name(name));
             let Some(field) = record.fields.get(name) else {
                 let mut error = unknown_field(value.origin, name, record);
-                error.message += &entry.at();
+                error.message += &whole.at();
                 error.fix = None;
                 return self.refuse(error, entry);
             };

@@ -166,7 +166,8 @@ fn importable(
         return Ok(target);
     }
     let name = target.name(db);
-    if imported_files(db, &[target]).contains(&importer) {
+    // Every cycle has a step back in the order of paths, so only that one is reported and cut.
+    if target.path(db) <= importer.path(db) && imported_files(db, &[target]).contains(&importer) {
         let message =
             format!("imports form a cycle: `{name}` leads back to `{}`", importer.name(db));
         return Err(Diagnostic::error(
