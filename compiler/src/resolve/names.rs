@@ -340,10 +340,11 @@ impl<'db> Resolver<'db> {
         self.out.meanings[node.index()] = meaning;
         match meaning {
             Meaning::Local(slot) => self.used[slot as usize] = true,
-            Meaning::Item(item) | Meaning::Module(item) if item.file(self.db) == self.file => {
-                if self.out.uses.last().is_none_or(|(last, _)| *last != item) {
-                    self.out.uses.push((item, node));
-                }
+            Meaning::Item(item) | Meaning::Module(item)
+                if item.file(self.db) == self.file
+                    && self.out.uses.last().is_none_or(|(last, _)| *last != item) =>
+            {
+                self.out.uses.push((item, node));
             }
             _ => {}
         }
