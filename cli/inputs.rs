@@ -116,7 +116,7 @@ pub fn build<'db>(db: &'db Database, paths: &[PathBuf], roles: &[String]) -> Res
         roles: (!roles.is_empty()).then(|| roles.to_vec()),
         needs_parameters: true,
     };
-    let build = nodecfg_compiler::build(db, &request);
+    let build = crate::progress::during(db, || nodecfg_compiler::build(db, &request));
     diagnostics::show(db, &build.reports, &build.complaints)?;
     Ok(build)
 }

@@ -1,10 +1,17 @@
 //! The `nodecfg` command.
 
 mod commands;
+mod compare;
 mod diagnostics;
 mod folder;
+mod import;
 mod inputs;
+mod progress;
 mod repl;
+#[cfg(target_os = "linux")]
+mod trial;
+#[cfg(feature = "push")]
+mod upload;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -17,7 +24,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A typed language for node roles: if it builds, it boots.
 #[derive(Parser)]
-#[command(version)]
+#[command(
+    version,
+    after_help = "Examples:
+  nodecfg init                  start a project
+  nodecfg try main.nodecfg      boot its role here, in a throw-away root
+  nodecfg build                 write each role's outputs to out/"
+)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use base64::prelude::*;
-use nodecfg_compiler::{Build as Built, Database, thousands};
+use nodecfg_compiler::{Build as Built, Database, Watcher, thousands};
 
 use crate::diagnostics::plural;
 use crate::folder::Changes;
@@ -14,7 +14,7 @@ use crate::inputs::{self, Parameters};
 #[command(after_help = "Examples:
   nodecfg build
   nodecfg build nodes/ -o dist --role web -p env=prod
-  nodecfg build --check")]
+  nodecfg build --watch")]
 pub struct Build {
     /// Files, or folders to search for .nodecfg files
     #[arg(default_value = ".")]
@@ -31,13 +31,34 @@ pub struct Build {
     /// Write nothing; fail if the folder differs from what would be built
     #[arg(long)]
     check: bool,
+    /// Build again at each save
+    #[arg(long, conflicts_with_all = ["check", "json"])]
+    watch: bool,
     #[command(flatten)]
     parameters: Parameters,
 }
 
 impl Build {
     pub fn run(self) -> Result<()> {
-        self.once(&self.parameters.database())
+        let mut db = self.parameters.database();
+        if !self.watch {
+            return self.once(&db);
+        }
+        let mut watcher = Watcher::default();
+        loop {
+            let sources = inputs::source_files(&self.paths).ok();
+            self.once(&db).unwrap_or_else(|error| crate::complain(&error));
+            eprintln!("watching for changes");
+            // Folders are searched for new files less often than known files are looked at.
+            for round in 1.. {
+                std::thread::sleep(Watcher::INTERVAL);
+                if watcher.refresh(&mut db, |_| true)
+                    || round % 4 == 0 && inputs::source_files(&self.paths).ok() != sources
+                {
+                    break;
+                }
+            }
+        }
     }
 
     fn once(&self, db: &Database) -> Result<()> {

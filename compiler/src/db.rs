@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -86,6 +87,30 @@ pub struct Database {
     files: Arc<dyn Files>,
     known: Arc<Mutex<FxHashMap<PathBuf, SourceFile>>>,
     builtins: Option<SourceFile>,
+    progress: Arc<Progress>,
+}
+
+/// How far the current stage of a build has come. No query depends on it.
+#[derive(Default)]
+pub struct Progress {
+    done: AtomicU64,
+    total: AtomicU64,
+}
+
+impl Progress {
+    /// How many jobs are done, and how many there are.
+    pub fn read(&self) -> (u64, u64) {
+        (self.done.load(Relaxed), self.total.load(Relaxed))
+    }
+
+    pub(crate) fn start(&self, jobs: usize) {
+        self.done.store(0, Relaxed);
+        self.total.store(jobs as u64, Relaxed);
+    }
+
+    pub(crate) fn advance(&self) {
+        self.done.fetch_add(1, Relaxed);
+    }
 }
 
 #[salsa::db]
@@ -130,11 +155,20 @@ impl Database {
     }
 
     fn with_storage(storage: salsa::Storage<Self>, files: impl Files + 'static) -> Database {
-        let mut db =
-            Database { storage, files: Arc::new(files), known: Arc::default(), builtins: None };
+        let mut db = Database {
+            storage,
+            files: Arc::new(files),
+            known: Arc::default(),
+            builtins: None,
+            progress: Arc::default(),
+        };
         db.builtins = db.std_file("std/builtin.nodecfg");
         Settings::new(&db, Vec::new());
         db
+    }
+
+    pub fn progress(&self) -> &Arc<Progress> {
+        &self.progress
     }
 
     pub fn set_parameters(&mut self, parameters: Vec<Parameter>) {

@@ -151,6 +151,11 @@ fn item_faults(db: &dyn Db, item: ItemId) -> Option<&Faults> {
 
 /// Runs `work` on each job, in parallel if there are enough. The results wait in the database.
 fn prepare<T: Sync>(db: &Database, jobs: &[T], work: impl Fn(&Database, &T) + Sync) {
+    db.progress().start(jobs.len());
+    let work = |db: &Database, job: &T| {
+        work(db, job);
+        db.progress().advance();
+    };
     if jobs.len() < 32 {
         jobs.iter().for_each(|job| work(db, job));
     } else {

@@ -3,13 +3,13 @@
 use std::fmt::Write;
 
 use crate::db::Db;
-use crate::diagnostic::Trace;
-use crate::driver::{Role, validated_plan};
-use crate::formats::{json, yaml};
+use crate::diagnostic::{Code, Diagnostic, Origin, Trace};
+use crate::driver::{Role, built_role, validated_plan};
+use crate::formats::{Format, Input, json, yaml};
 use crate::plan::{
     Access, Action, Carrier, Content, Packing, Plan, Step, TargetKind, UserDataFormat,
 };
-use crate::report::Location;
+use crate::report::{Location, Report, Reports};
 use crate::validate::parts::{self, Slot};
 use crate::value::{Source, Text, Value};
 
@@ -17,7 +17,6 @@ const LATE: &str = "<late>";
 
 pub struct RoleView {
     pub steps: Vec<StepView>,
-    pub is_windows: bool,
     /// The role has user data or a startup script that bash runs.
     pub has_script: bool,
 }
@@ -54,7 +53,16 @@ impl Role<'_> {
         let plan = self.plan(db);
         let has_script = plan.platform.format == UserDataFormat::Mime
             && plan.steps.iter().any(Step::is_scripted);
-        RoleView { steps: views(db, &plan.steps), is_windows: plan.is_windows(), has_script }
+        RoleView { steps: views(db, &plan.steps), has_script }
+    }
+
+    /// The name of each template that the role is for, and the logical id that it fills there.
+    pub fn template_resources(&self, db: &dyn Db) -> Vec<(String, String)> {
+        built_role(db, self.id)
+            .contributions
+            .iter()
+            .map(|contribution| contribution.place(db))
+            .collect()
     }
 
     /// The parts of the role's `user-data`, if that is MIME.
@@ -152,6 +160,62 @@ pub struct Trial {
     pub script: String,
     /// Each hook's name and path on the node, and its program if the script does not put it there.
     pub hooks: Vec<(String, String, Option<String>)>,
+}
+
+/// A resource's user data and its metadata, as text to compare, from a template that was built.
+pub fn resource_state(db: &dyn Db, name: &str, template: &str, id: &str) -> Option<[String; 2]> {
+    let origin = Origin::File(db.builtins(), 0);
+    let template = match Format::of_path(name) == Some(Format::Json) {
+        true => Format::Json.read(template, origin),
+        false => yaml::read(
+            Input { text: template, origin, format: Format::Yaml },
+            yaml::Reading::Template,
+        ),
+    };
+    let resource = template.ok()?.find(&["Resources", id])?.clone();
+    let properties = resource.get("Properties")?;
+    let user_data = properties.get("LaunchTemplateData").unwrap_or(properties).get("UserData");
+    Some(
+        [user_data, resource.get("Metadata")]
+            .map(|value| value.map_or(String::new(), |value| json::write(value).outline())),
+    )
+}
+
+/// The map, the key and the text of each entry in a file of late values.
+pub fn late_values(
+    db: &dyn Db,
+    path: &std::path::Path,
+) -> Result<Vec<(String, String, String)>, Vec<Report>> {
+    const MAPS: [&str; 3] = ["metadata", "secrets", "refs"];
+    let read = || {
+        let mut values = Vec::new();
+        for (name, map) in crate::eval::read_map(db, path)?.entries() {
+            if !MAPS.contains(&name.as_str()) || map.map().is_none() {
+                let help = "late values stand in maps named `metadata`, `secrets` and `refs`";
+                return Err(Diagnostic::error(
+                    Code::UnknownField,
+                    map.origin,
+                    format!("`{name}` is not one of the maps of late values"),
+                    help,
+                ));
+            }
+            let text = |value: &Value| match (&value.kind, value.string()) {
+                (crate::value::Kind::Spelled(spelled), _) => spelled.1.to_string(),
+                (_, text) => {
+                    text.map_or_else(|| json::write(value).outline(), |text| text.to_string())
+                }
+            };
+            values.extend(
+                map.entries().map(|(key, value)| (name.to_string(), key.to_string(), text(value))),
+            );
+        }
+        Ok(values)
+    };
+    read().map_err(|error| {
+        let mut reports = Reports::new(db);
+        reports.add(&error, None);
+        reports.finish()
+    })
 }
 
 fn key_of(intrinsic: &Value) -> String {

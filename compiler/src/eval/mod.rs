@@ -14,7 +14,7 @@ mod steps;
 
 use ecow::EcoString;
 use nodecfg_grammar::ast::{Declaration, NodeId};
-pub(crate) use params::{Given, given};
+pub(crate) use params::{Given, given, read_map};
 use rustc_hash::FxHashMap;
 pub(crate) use statement::MAX_ROLES;
 

@@ -31,7 +31,7 @@ pub(crate) fn given(db: &dyn Db) -> (IndexMap<String, Given>, Vec<Diagnostic>) {
                     Given::Flag { text: text.clone(), folder: folder.clone() },
                 )
             }
-            Parameter::File(path) => match read_file(db, path) {
+            Parameter::File(path) => match read_map(db, path) {
                 Ok(map) => values.extend(
                     map.entries()
                         .map(|(name, value)| (name.to_string(), Given::Data(value.clone()))),
@@ -43,19 +43,20 @@ pub(crate) fn given(db: &dyn Db) -> (IndexMap<String, Given>, Vec<Diagnostic>) {
     (values, diagnostics)
 }
 
-fn read_file(db: &dyn Db, path: &std::path::Path) -> Result<Value, Diagnostic> {
+/// A JSON, YAML or TOML file that holds a map.
+pub(crate) fn read_map(db: &dyn Db, path: &std::path::Path) -> Result<Value, Diagnostic> {
     let file = db.file(path);
     let origin = Origin::File(file, 0);
     let error =
         |message: &str, help: &str| Diagnostic::error(Code::InvalidData, origin, message, help);
     let format = Format::of_path(&file.name(db)).ok_or_else(|| {
-        error("the format of this parameter file is not known", "name it .json, .yaml or .toml")
+        error("the format of this file is not known", "name it .json, .yaml or .toml")
     })?;
     let value = format.read(readable_text(db, file, origin)?, origin)?;
     if value.map().is_none() && !value.is_null() {
         return Err(error(
-            &format!("a parameter file holds a map, not {}", value.describe()),
-            "write each parameter's name with its value",
+            &format!("this file must hold a map, not {}", value.describe()),
+            "write each name with its value",
         ));
     }
     Ok(value)

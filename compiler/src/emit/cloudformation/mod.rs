@@ -48,6 +48,11 @@ struct ConfigSet {
 }
 
 impl Contribution {
+    /// The template's name, and the logical id.
+    pub(crate) fn place(&self, db: &dyn Db) -> (String, String) {
+        (self.file.name(db), self.resource.str().to_owned())
+    }
+
     fn notes<'a>(&'a self, topic: &'a str) -> impl Iterator<Item = &'a Note> {
         self.notes.iter().filter(move |note| note.topic == topic)
     }

@@ -1,0 +1,19 @@
+use std::io::Write;
+
+use clap::CommandFactory;
+
+/// Print a shell's completions
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  nodecfg completions bash > ~/.local/share/bash-completion/completions/nodecfg")]
+pub struct Completions {
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    pub fn run(self) -> anyhow::Result<()> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut crate::Cli::command(), "nodecfg", &mut script);
+        Ok(std::io::stdout().write_all(&script)?)
+    }
+}

@@ -1,0 +1,130 @@
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use nodecfg_compiler::Database;
+use serde_json::json;
+
+use crate::Reported;
+use crate::compare::{self, Revision, Side, Verdict};
+use crate::diagnostics::{GREEN, RED, YELLOW, paint, plural};
+use crate::inputs::{self, Parameters, absolute};
+
+/// Show what a change does to each role, and whether it replaces nodes
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nodecfg diff main.nodecfg --against origin/main
+  nodecfg diff main.nodecfg --against out --exit-code")]
+pub struct Diff {
+    /// The source file
+    file: PathBuf,
+    /// Compare only this role
+    #[arg(long, value_name = "NAME")]
+    role: Option<String>,
+    /// A git revision, or a folder that `build` wrote
+    #[arg(long, value_name = "GIT-REV|DIR")]
+    against: String,
+    /// Exit with 1 if anything changes
+    #[arg(long)]
+    exit_code: bool,
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    parameters: Parameters,
+}
+
+impl Diff {
+    pub fn run(self) -> Result<()> {
+        let db = self.parameters.database();
+        let build = inputs::build(&db, std::slice::from_ref(&self.file), self.role.as_slice())?;
+        let folder = Path::new(&self.against);
+        let old = if folder.is_dir() { Side::of_folder(folder)? } else { self.revision()? };
+        let new = Side::of_build(&db, &build, !folder.is_dir());
+        let names: BTreeSet<&String> = old
+            .roles
+            .keys()
+            .chain(new.roles.keys())
+            .filter(|name| self.role.as_ref().is_none_or(|role| role == *name))
+            .collect();
+        let compared = names.into_iter().map(|name| {
+            let templates = build
+                .roles
+                .iter()
+                .filter(|role| role.name == name)
+                .flat_map(|role| role.template_resources(&*db))
+                .collect();
+            compare::role(&db, name, &old, &new, templates)
+        });
+        let (unchanged, changed): (Vec<_>, Vec<_>) =
+            compared.partition(|role| role.verdict == Verdict::Unchanged);
+        let templates = compare::templates(&old, &new, self.role.is_some());
+        let text = if self.json {
+            format!(
+                "{:#}\n",
+                json!({ "roles": changed, "templates": templates, "unchanged": unchanged.len() })
+            )
+        } else {
+            let roles = changed.iter().map(|role| {
+                let style = match role.verdict {
+                    Verdict::UserDataChanges | Verdict::Removed => RED,
+                    Verdict::Added => GREEN,
+                    _ => YELLOW,
+                };
+                let changes: String = role.changes.iter().map(compare::Change::text).collect();
+                format!(
+                    "{}: {}\n{changes}\n",
+                    paint("1", format!("role {}", role.name)),
+                    paint(style, role.verdict.meaning())
+                )
+            });
+            // A template's own text mostly repeats what its roles have shown.
+            let templates = templates.iter().map(|change| {
+                if changed.is_empty() {
+                    change.text()
+                } else {
+                    format!("{} is {}\n", change.name, change.change)
+                }
+            });
+            roles.chain(templates).collect::<String>()
+                + &format!("{} unchanged\n", plural(unchanged.len(), "role"))
+        };
+        _ = anstream::stdout().write_all(text.as_bytes());
+        if self.exit_code && !(changed.is_empty() && templates.is_empty()) {
+            Err(Reported.into())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn revision(&self) -> Result<Side> {
+        let path = absolute(&self.file);
+        let revision = Revision::find(&self.against, &path, &self.parameters)?;
+        if !revision.has(&path) {
+            return Ok(Side::default());
+        }
+        let mut db = Database::new(revision);
+        db.set_parameters(self.parameters.0.clone());
+        let request = nodecfg_compiler::Request {
+            files: vec![path],
+            roles: self.role.clone().map(|role| vec![role]),
+            needs_parameters: true,
+        };
+        let mut build = nodecfg_compiler::build(&db, &request);
+        // A role or a parameter may well be new, and old warnings are no news.
+        let is_of_parameters = |report: &nodecfg_compiler::Report| {
+            report.code == nodecfg_compiler::Code::UnknownName
+                && report.message.starts_with("there is no parameter")
+        };
+        build.reports.retain(|report| {
+            report.severity == nodecfg_compiler::Severity::Error && !is_of_parameters(report)
+        });
+        crate::diagnostics::show(&db, &build.reports, &[]).map_err(|_| {
+            anyhow::anyhow!(
+                "those errors are in {}, so there is nothing to compare with",
+                self.against
+            )
+        })?;
+        Ok(Side::of_build(&db, &build, true))
+    }
+}

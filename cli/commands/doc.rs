@@ -1,0 +1,43 @@
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use nodecfg_compiler::{Database, Db, Disk, choices, reference};
+
+use crate::inputs::absolute;
+
+/// Print the reference of a module or a file, as Markdown
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nodecfg doc std/linux
+  nodecfg doc lib/base.nodecfg")]
+pub struct Doc {
+    #[arg(default_value = "std/builtin", value_name = "MODULE|FILE")]
+    module: String,
+}
+
+impl Doc {
+    pub fn run(self) -> Result<()> {
+        let (db, name) = (Database::new(Disk), self.module.as_str());
+        let module = format!("std/{}", name.trim_start_matches("std/"));
+        let page = if Path::new(name).is_file() {
+            let request = nodecfg_compiler::Request {
+                files: vec![absolute(Path::new(name))],
+                roles: Some(Vec::new()),
+                needs_parameters: false,
+            };
+            let mut reports = nodecfg_compiler::build(&db, &request).reports;
+            reports.retain(|report| report.severity == nodecfg_compiler::Severity::Error);
+            crate::diagnostics::show(&db, &reports, &[])?;
+            reference::module(&db, db.file(&request.files[0]), name)
+        } else if let Some(file) = db.std_file(&format!("{module}.nodecfg")) {
+            reference::module(&db, file, &module)
+        } else {
+            bail!(
+                "there is no module or file `{name}`; {}",
+                choices(&module, nodecfg_stdlib::modules())
+            )
+        };
+        Ok(std::io::stdout().write_all(page.as_bytes())?)
+    }
+}

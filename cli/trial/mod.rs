@@ -1,0 +1,169 @@
+//! Runs a role in a throw-away root.
+
+mod changes;
+mod report;
+mod sandbox;
+
+use std::fmt::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use nodecfg_compiler::inspect::Trial;
+pub use report::Report;
+pub use sandbox::Sandbox;
+
+/// Where the trial's own files are, inside the root.
+const HERE: &str = "/run/nodecfg-try";
+
+/// What happened, in order. Programs in the root append these to one file.
+pub enum Event {
+    /// A boot or a hook starts.
+    Run(String),
+    /// It, or the check, ends with this status.
+    End(i32),
+    /// A line of the runtime's log.
+    Log(String),
+    Call(String),
+    /// A late value was asked for, by its map and key, and is not given.
+    Missing(String, String),
+}
+
+impl Event {
+    fn parse(record: &str) -> Option<Event> {
+        let (kind, text) = record.split_once(' ')?;
+        Some(match kind {
+            "run" => Event::Run(text.to_owned()),
+            "end" => Event::End(text.parse().ok()?),
+            "log" => Event::Log(text.to_owned()),
+            "call" => Event::Call(text.to_owned()),
+            _ => text
+                .split_once(' ')
+                .map(|(map, key)| Event::Missing(map.to_owned(), key.to_owned()))?,
+        })
+    }
+}
+
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// The script, with its log going to the events too, in order with the calls of stubs.
+fn observed(script: &str) -> String {
+    script.replacen(
+        "\nlog() { ",
+        &format!("\nlog() {{ printf 'log %s\\0' \"$*\" >>{HERE}/events; "),
+        1,
+    )
+}
+
+pub struct Plan<'a> {
+    pub trial: Trial,
+    pub boots: u32,
+    pub hooks: &'a [String],
+    pub check: Option<&'a str>,
+}
+
+impl Sandbox {
+    /// `stub` is `COMMAND` or `COMMAND=SCRIPT`.
+    pub fn stub(&mut self, stub: &str) -> Result<()> {
+        let (command, script) = stub.split_once('=').unwrap_or((stub, ""));
+        if command.is_empty()
+            || command.ends_with(['/', '.'])
+            || command.contains('/') && !command.starts_with('/')
+        {
+            bail!("a stub is named by a command, or by an absolute path, not by `{command}`");
+        }
+        let record = format!(
+            "record={}\nfor word; do record+=$(printf ' %q' \"$word\"); done\nprintf 'call %s\\0' \"$record\" >>{HERE}/events\nunset record word\n",
+            quoted(command)
+        );
+        let name = if command.starts_with('/') {
+            format!("stubs/at-{}", nodecfg_compiler::sha256(command.as_bytes()))
+        } else {
+            format!("stubs/{command}")
+        };
+        self.provide(&name, &format!("#!/bin/bash\n{record}{script}\n"))?;
+        if command.starts_with('/') {
+            self.cover(Path::new(command), &name);
+        }
+        Ok(())
+    }
+
+    pub fn give(&mut self, map: &str, key: &str, value: &str) -> Result<()> {
+        self.provide(
+            &format!(
+                "late/{map}-{}",
+                nodecfg_compiler::sha256(key.trim_end_matches('/').as_bytes())
+            ),
+            value,
+        )
+    }
+
+    /// Gives the events, and all that was printed.
+    pub fn try_out(&mut self, plan: &Plan) -> Result<(Vec<Event>, String)> {
+        for name in ["curl", "aws"] {
+            self.provide(&format!("cloud/{name}"), include_str!("cloud.sh"))?;
+        }
+        self.provide("boot", &observed(&plan.trial.script))?;
+        let run = |title: &str, command: &str| {
+            format!(
+                "printf 'run %s\\0' {} >>{HERE}/events\n{command} </dev/null\nfinish $?\n",
+                quoted(title)
+            )
+        };
+        let mut afterwards = String::new();
+        for name in plan.hooks {
+            let known = || plan.trial.hooks.iter().map(|(name, ..)| name.as_str());
+            let (_, path, program) =
+                plan.trial.hooks.iter().find(|(known, ..)| known == name).with_context(|| {
+                    format!(
+                        "the role has no hook `{name}` to fire; {}",
+                        nodecfg_compiler::choices(name, known())
+                    )
+                })?;
+            if let Some(program) = program {
+                self.provide(&format!("hooks/{name}"), &observed(program))?;
+            }
+            afterwards += &run(
+                &format!("hook {name}"),
+                &if program.is_some() { format!("{HERE}/hooks/{name}") } else { path.clone() },
+            );
+        }
+        if let Some(check) = plan.check {
+            afterwards += &run("then", &format!("echo 'nodecfg: then'; bash -c {}", quoted(check)));
+        }
+        let mut console = String::new();
+        for boot in 1..=plan.boots {
+            // A hook and the check share the last boot's processes, so they can reach its daemons.
+            let mut driver = format!(
+                "finish() {{ printf 'end %s\\0' \"$1\" >>{HERE}/events; (($1 == 0)) || exit 0; }}\n"
+            );
+            _ = write!(
+                driver,
+                "{}{}",
+                run(&format!("boot {boot}"), &format!("{HERE}/boot")),
+                if boot == plan.boots { &afterwards } else { "" }
+            );
+            self.provide("driver", &driver)?;
+            let output = self.run(&["bash", &format!("{HERE}/driver")])?;
+            console += &output;
+            match self.events()?.last() {
+                None => bail!(
+                    "cannot make a throw-away root here, so nothing was run: {}\n{}",
+                    output.trim(),
+                    sandbox::NEEDS
+                ),
+                Some(Event::End(0)) => {}
+                Some(_) => break,
+            }
+        }
+        Ok((self.events()?, console))
+    }
+
+    fn events(&self) -> Result<Vec<Event>> {
+        Ok(String::from_utf8_lossy(&std::fs::read(self.events_path())?)
+            .split_terminator('\0')
+            .filter_map(Event::parse)
+            .collect())
+    }
+}
