@@ -7,17 +7,17 @@ use nodecfg_compiler::check::{Field, Type, method_prefixes};
 use nodecfg_compiler::parse::{ItemId, parsed, source_text};
 use nodecfg_compiler::resolve::{Meaning, Namespace, PRIMITIVE_TYPES, module_file, scope};
 use nodecfg_compiler::{Database, Db, Files, SourceFile, reference};
-use nodecfg_grammar::ast::{Clause, Declaration, Expr, NodeId};
+use nodecfg_grammar::ast::{Argument, Clause, Declaration, Expr, NodeId};
 use nodecfg_grammar::{ItemKind, Kind, Span};
 use serde_json::{Value, json};
 
 use crate::document::Snapshot;
+use crate::drafts::{WORD, drafts};
 use crate::expected::Item;
 use crate::hints::documentation_of;
 use crate::positions::range;
 use crate::symbols::Symbol;
 
-const WORD: &str = "x_cursor";
 const STATEMENTS: &[&str] = &["let", "if", "for", "match", "hook", "target"];
 const DECLARATIONS: &[&str] =
     &["import", "param", "let", "type", "fn", "runner", "once runner", "role", "for", "if"];
@@ -69,22 +69,36 @@ fn field(db: &dyn Db, name: &str, field: &Field, suffix: &'static str) -> Offer 
     }
 }
 
-/// A database in which the file at `path` is `text` with [`WORD`] at `offset`.
-fn with_word(
+/// The first answer that a draft of the file at `path` gives.
+fn in_drafts<T>(
     files: impl Files + 'static,
     path: &Path,
     text: &str,
-    offset: usize,
-) -> (Database, SourceFile) {
+    offset: u32,
+    ask: impl Fn(&dyn Db, SourceFile) -> Option<T>,
+) -> Option<T> {
     let mut db = Database::new(files);
-    let file = db.set_text(path, &[&text[..offset], WORD, &text[offset..]].concat());
-    (db, file)
+    drafts(text, offset as usize).find_map(|draft| {
+        let file = db.set_text(path, &draft);
+        ask(&db, file)
+    })
+}
+
+fn offers_in_drafts(
+    files: impl Files + 'static,
+    path: &Path,
+    text: &str,
+    offset: u32,
+) -> (u32, Vec<Offer>) {
+    in_drafts(files, path, text, offset, |db, file| {
+        Some(offers(db, file, offset)).filter(|(_, offers)| !offers.is_empty())
+    })
+    .unwrap_or((offset, Vec::new()))
 }
 
 /// For the REPL: where the word at the end of `text` starts, and what it may become.
 pub fn completions_at(path: &Path, text: &str) -> (usize, Vec<String>) {
-    let (db, file) = with_word(nodecfg_compiler::Disk, path, text, text.len());
-    let (start, offers) = offers(&db, file, text.len() as u32);
+    let (start, offers) = offers_in_drafts(nodecfg_compiler::Disk, path, text, text.len() as u32);
     let typed = &text[start as usize..];
     (
         start as usize,
@@ -100,13 +114,12 @@ pub fn complete(snapshot: &Snapshot, file: SourceFile, offset: u32) -> Value {
     if file.is_std(&snapshot.db) {
         return json!([]);
     }
-    let (db, copy) = with_word(
+    let (start, offers) = offers_in_drafts(
         snapshot.documents.clone(),
         file.path(&snapshot.db),
         source_text(&snapshot.db, file),
-        offset as usize,
+        offset,
     );
-    let (start, offers) = offers(&db, copy, offset);
     let replaced = range(&snapshot.db, file, Span { start, end: offset });
     let item = |(index, offer): (usize, Offer)| {
         json!({
@@ -430,27 +443,33 @@ fn in_scope(item: &Item, offset: u32, node: Option<NodeId>) -> Vec<Offer> {
 }
 
 pub fn signature_help(snapshot: &Snapshot, file: SourceFile, offset: u32) -> Option<Value> {
-    let text = source_text(&snapshot.db, file);
-    // Where an argument is there already, another word would break the call.
-    let is_blank = text[..offset as usize].trim_end().ends_with(['(', ',', '='])
-        && text[offset as usize..].trim_start().starts_with([')', ',', '}']);
-    let copy = (is_blank && !file.is_std(&snapshot.db)).then(|| {
-        with_word(snapshot.documents.clone(), file.path(&snapshot.db), text, offset as usize)
-    });
-    let (db, file) = copy.as_ref().map_or((&snapshot.db, file), |(db, file)| (db, *file));
+    let (db, text) = (&snapshot.db, source_text(&snapshot.db, file));
+    let is_whole = Item::at(db, file, offset)?.parsed.errors.is_empty();
+    if is_whole || file.is_std(db) {
+        return signature_at(db, file, offset);
+    }
+    // Where an argument is there already, the first draft has a word too many, and the next serves.
+    in_drafts(snapshot.documents.clone(), file.path(db), text, offset, |db, file| {
+        signature_at(db, file, offset)
+    })
+}
+
+fn signature_at(db: &dyn Db, file: SourceFile, offset: u32) -> Option<Value> {
     let item = Item::at(db, file, offset)?;
     let (call, arguments) = item.around(offset).find_map(|(node, expr)| match expr {
         Expr::Call { callee, arguments }
-            if item.span(*callee).end < offset
-                && offset < item.span(node).end + u32::from(is_blank) =>
+            if item.span(*callee).end < offset && offset < item.span(node).end =>
         {
             Some((node, arguments))
         }
         _ => None,
     })?;
     let callee = item.callee(call)?;
-    let index =
-        arguments.iter().take_while(|argument| item.span(argument.value).end < offset).count();
+    let is_passed = |argument: &&Argument| {
+        let between = item.span(argument.value).end as usize..offset as usize;
+        source_text(db, file).get(between).is_some_and(|text| text.contains(','))
+    };
+    let index = arguments.iter().take_while(is_passed).count();
     let active = arguments
         .get(index)
         .and_then(|argument| callee.position(index, argument))

@@ -24,13 +24,10 @@ pub fn build_file(snapshot: &Snapshot, file: SourceFile) -> Build<'_> {
 pub fn by_uri(snapshot: &Snapshot) -> HashMap<Value, Vec<Value>> {
     let db = &snapshot.db;
     let is_open = |file: &SourceFile| snapshot.documents.0.contains_key(file.path(db));
-    let is_source = |file: &SourceFile| {
-        file.path(db).extension().is_some_and(|extension| extension == "nodecfg")
-    };
     let roots = snapshot
         .sources()
         .into_iter()
-        .filter(|file| is_source(file) && imported_files(db, &[*file]).iter().any(is_open));
+        .filter(|file| !file.is_std(db) && imported_files(db, &[*file]).iter().any(is_open));
     let mut reports: HashMap<SourceFile, Vec<Report>> = HashMap::new();
     for report in roots.flat_map(|root| build_file(snapshot, root).reports) {
         let known = reports.entry(report.location.file).or_default();

@@ -1,5 +1,6 @@
 //! Open documents, and what a thread needs to answer for them.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,9 +17,19 @@ pub struct Document {
     pub uri: Value,
     pub version: Value,
     pub text: Arc<String>,
+    /// As against a script, a template or data.
+    pub is_source: bool,
 }
 
 impl Document {
+    /// The compiler drops a BOM, but a client that sends one counts it as a column.
+    pub fn compiled_text(&self) -> Cow<'_, str> {
+        match self.text.strip_prefix('\u{feff}') {
+            Some(rest) if self.is_source => format!(" {rest}").into(),
+            _ => self.text.as_str().into(),
+        }
+    }
+
     pub fn apply(&mut self, change: &Value) {
         let (text, new) = (Arc::make_mut(&mut self.text), change["text"].as_str().unwrap_or(""));
         match change.get("range").filter(|range| !range.is_null()) {
@@ -54,8 +65,9 @@ pub struct Snapshot {
 impl Snapshot {
     /// The workspace's files, the open ones, and all that they import.
     pub fn sources(&self) -> Vec<SourceFile> {
+        let open = self.documents.0.iter().filter(|(_, document)| document.is_source);
         let paths: BTreeSet<&PathBuf> =
-            self.workspace.iter().chain(self.documents.0.keys()).collect();
+            self.workspace.iter().chain(open.map(|(path, _)| path)).collect();
         nodecfg_compiler::resolve::imported_files(
             &self.db,
             &paths.into_iter().map(|path| self.db.file(path)).collect::<Vec<_>>(),
@@ -78,6 +90,10 @@ pub fn find_sources(folders: &[PathBuf]) -> BTreeSet<PathBuf> {
     entries
         .flatten()
         .map(ignore::DirEntry::into_path)
-        .filter(|path| path.extension().is_some_and(|extension| extension == "nodecfg"))
+        .filter(|path| has_source_extension(path))
         .collect()
+}
+
+pub fn has_source_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "nodecfg")
 }

@@ -1,9 +1,11 @@
 //! What is shown on and beside the code: hover, inlay hints and semantic colours.
 
+use std::time::Duration;
+
 use nodecfg_compiler::check::{Type, inferred, signature};
-use nodecfg_compiler::parse::{items, source_text};
+use nodecfg_compiler::parse::{ItemId, items, source_text};
 use nodecfg_compiler::resolve::{Meaning, module_file, resolved};
-use nodecfg_compiler::{Db, SourceFile, reference};
+use nodecfg_compiler::{Database, Db, SourceFile, reference};
 use nodecfg_grammar::ast::{Declaration, Expr};
 use nodecfg_grammar::{ItemKind, Span, comments};
 use serde_json::{Value, json};
@@ -23,7 +25,14 @@ pub fn documentation_of(db: &dyn Db, symbol: Symbol) -> String {
     if matches!(before, "" | "let") { comments::documentation(text, start) } else { String::new() }
 }
 
-pub fn hover(db: &dyn Db, file: SourceFile, offset: u32) -> Option<Value> {
+/// The value of a constant, unless it is slow to evaluate: its type must not wait for that.
+fn prompt_value(db: &Database, item: ItemId) -> Option<String> {
+    let (db, (sender, receiver)) = (db.clone(), crossbeam_channel::bounded(1));
+    crate::spawn(move || _ = sender.send(reference::value(&db, item)));
+    receiver.recv_timeout(Duration::from_secs(1)).ok()?
+}
+
+pub fn hover(db: &Database, file: SourceFile, offset: u32) -> Option<Value> {
     let item = Item::at(db, file, offset)?;
     let (span, symbol, node) = item.symbol_at(offset)?;
     let name = &source_text(db, file)[span.range()];
@@ -33,7 +42,7 @@ pub fn hover(db: &dyn Db, file: SourceFile, offset: u32) -> Option<Value> {
     let text = match symbol {
         Symbol::Item(named) => {
             reference::describe(db, named)
-                + &reference::value(db, named)
+                + &prompt_value(db, named)
                     .map_or(String::new(), |value| format!("\n\n```json\n{value}\n```"))
         }
         // Where it is used, a condition may have narrowed it.

@@ -6,6 +6,7 @@
 mod completion;
 mod diagnostics;
 mod document;
+mod drafts;
 mod expected;
 mod hints;
 mod navigation;
@@ -15,14 +16,20 @@ mod requests;
 mod roles;
 mod server;
 mod symbols;
+mod transport;
 
 pub use completion::completions_at;
 
 /// Serves one client on standard input and output.
 pub fn serve() -> anyhow::Result<()> {
-    let (connection, threads) = lsp_server::Connection::stdio();
+    let (connection, writer) = transport::stdio();
     let (id, parameters) = connection.initialize_start()?;
     connection.initialize_finish(id, requests::capabilities())?;
     server::Server::new(connection, &parameters).run()?;
-    Ok(threads.join()?)
+    Ok(writer.join().unwrap_or(Ok(()))?)
+}
+
+/// Runs a query in the background, with room for the deepest source that is allowed.
+fn spawn(work: impl FnOnce() + Send + 'static) {
+    _ = std::thread::Builder::new().stack_size(64 << 20).spawn(work);
 }

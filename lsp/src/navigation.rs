@@ -1,7 +1,7 @@
 //! Definition, references and rename.
 
-use nodecfg_compiler::parse::{item_text, items, source_text};
-use nodecfg_compiler::resolve::{Namespace, resolved, scope};
+use nodecfg_compiler::parse::{ItemId, item_text, items, source_text};
+use nodecfg_compiler::resolve::{Namespace, PRIMITIVE_TYPES, resolved, scope};
 use nodecfg_compiler::{Db, Location, SourceFile};
 use nodecfg_grammar::{ItemKind, Kind, Span};
 use serde_json::{Map, Value, json};
@@ -69,6 +69,16 @@ pub fn renamable(db: &dyn Db, file: SourceFile, offset: u32) -> Result<(Span, Sy
     }
 }
 
+/// Whether the file of `declaration` uses a built-in called `name`.
+fn hides_builtin(db: &dyn Db, declaration: ItemId, name: &str) -> bool {
+    let builtin = [Namespace::Callable, Namespace::Type]
+        .map(|namespace| scope(db, db.builtins()).get(namespace, name));
+    builtin.into_iter().flatten().any(|builtin| {
+        let mut all = items(db, declaration.file(db)).iter();
+        all.any(|item| !uses(&Item::new(db, *item), Symbol::Item(builtin)).is_empty())
+    })
+}
+
 /// Whether `name` would clash in an item that declares or uses `symbol`.
 fn clashes(item: &Item, symbol: Symbol, name: &str) -> bool {
     let db = item.db;
@@ -79,9 +89,8 @@ fn clashes(item: &Item, symbol: Symbol, name: &str) -> bool {
             matches!(other, Symbol::Item(_) | Symbol::Module(_)) && &text[span.range()] == name
         })
     };
-    let is_declared = |owner: nodecfg_compiler::parse::ItemId, namespace| {
-        scope(db, owner.file(db)).get(namespace, name).is_some()
-    };
+    let is_declared =
+        |owner: ItemId, namespace| scope(db, owner.file(db)).get(namespace, name).is_some();
     match symbol {
         Symbol::Local(owner, _) => owner == item.id && (is_local() || names_other()),
         Symbol::Module(import) => {
@@ -91,9 +100,19 @@ fn clashes(item: &Item, symbol: Symbol, name: &str) -> bool {
         }
         Symbol::Item(owner) if owner.file(db) != item.id.file(db) => name.starts_with('_'),
         Symbol::Item(owner) => match owner.kind(db) {
-            ItemKind::Callable => is_declared(owner, Namespace::Callable) || names_other(),
-            ItemKind::Type => is_declared(owner, Namespace::Type) || names_other(),
-            _ => is_declared(owner, Namespace::Value) || is_local(),
+            ItemKind::Callable => {
+                is_declared(owner, Namespace::Callable) || hides_builtin(db, owner, name)
+            }
+            ItemKind::Type => {
+                is_declared(owner, Namespace::Type)
+                    || PRIMITIVE_TYPES.contains(&name)
+                    || hides_builtin(db, owner, name)
+            }
+            _ => {
+                is_declared(owner, Namespace::Value)
+                    || is_declared(owner, Namespace::Module)
+                    || is_local()
+            }
         },
         Symbol::Field(..) | Symbol::File(_) => true,
     }

@@ -13,6 +13,7 @@ pub fn capabilities() -> Value {
         "serverInfo": { "name": "nodecfg", "version": env!("CARGO_PKG_VERSION") },
         "capabilities": {
             "positionEncoding": "utf-16",
+            "workspace": { "workspaceFolders": { "supported": true, "changeNotifications": true } },
             "textDocumentSync": { "openClose": true, "change": 2, "save": true },
             "completionProvider": { "triggerCharacters": [".", "\"", "/", "{"] },
             "signatureHelpProvider": { "triggerCharacters": ["(", ","] },
@@ -32,6 +33,10 @@ pub fn capabilities() -> Value {
     })
 }
 
+pub fn document_of(parameters: &Value) -> &Value {
+    parameters["textDocument"].get("uri").unwrap_or(&parameters["uri"])
+}
+
 /// Nothing if the method is not known; an error says why the request is refused.
 pub fn answer(
     snapshot: &Snapshot,
@@ -42,8 +47,7 @@ pub fn answer(
         return Some(Ok(outline::search(snapshot, parameters["query"].as_str().unwrap_or(""))));
     }
     let db = &snapshot.db;
-    let file =
-        file_at(db, &path_of(parameters["textDocument"].get("uri").or(parameters.get("uri"))?));
+    let file = file_at(db, &path_of(document_of(parameters)));
     let text = source_text(db, file);
     let offset = |position: &Value| offset_in(text, position) as u32;
     let (cursor, start, end) = (
@@ -51,7 +55,7 @@ pub fn answer(
         offset(&parameters["range"]["start"]),
         offset(&parameters["range"]["end"]),
     );
-    Some(Ok(match method.trim_start_matches("textDocument/") {
+    let answer = match method.trim_start_matches("textDocument/") {
         "completion" => completion::complete(snapshot, file, cursor),
         "signatureHelp" => completion::signature_help(snapshot, file, cursor).into(),
         "hover" => hints::hover(db, file, cursor).into(),
@@ -80,7 +84,14 @@ pub fn answer(
         "documentSymbol" => outline::symbols(db, file),
         "foldingRange" => outline::folds(db, file),
         "formatting" => {
+            let is_crlf = snapshot
+                .documents
+                .0
+                .get(file.path(db))
+                .is_some_and(|document| document.text.contains("\r\n"));
             let formatted = nodecfg_grammar::format(text).filter(|formatted| formatted != text);
+            let formatted =
+                formatted.map(|new| if is_crlf { new.replace('\n', "\r\n") } else { new });
             formatted.iter().map(|new| json!({ "range": range(db, file, Span::new(0, text.len())), "newText": new })).collect()
         }
         "codeAction" | "codeLens" if file.is_std(db) => json!([]),
@@ -90,5 +101,6 @@ pub fn answer(
             roles::preview(snapshot, file, parameters["role"].as_str().unwrap_or(""))
         }
         _ => return None,
-    }))
+    };
+    Some(Ok(answer))
 }
