@@ -44,7 +44,11 @@ impl Repl {
         }
         loop {
             editor.set_helper(Some(session.helper()));
-            match editor.readline(if history.is_some() { "> " } else { "" }) {
+            let entry = editor.readline(if history.is_some() { "> " } else { "" });
+            // Saved at once, since closing the terminal ends the process. A home that cannot be
+            // written to costs only the history.
+            _ = history.as_ref().map(|path| editor.append_history(path));
+            match entry {
                 Ok(line) if matches!(line.trim(), ":quit" | ":q") => break,
                 Ok(line) => session.enter(&line),
                 Err(ReadlineError::Interrupted) => {}
@@ -52,8 +56,6 @@ impl Repl {
                 Err(error) => return Err(error.into()),
             }
         }
-        // A home that cannot be written to costs only the history.
-        _ = history.map(|path| editor.append_history(&path));
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use nodecfg_grammar::{Kind, lex};
+use nodecfg_grammar::{ItemKind, Kind, lex};
 use rustyline::completion::{Completer, FilenameCompleter};
 use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
@@ -12,6 +12,12 @@ use crate::diagnostics::{CYAN, DIM, GREEN, paint};
 
 const COMMANDS: &[&str] =
     &[":type ", ":doc ", ":show ", ":render ", ":set ", ":load ", ":reload", ":help", ":quit"];
+
+/// An entry that ends with one of these goes on.
+const CONTINUATIONS: &[&str] = &[
+    "=", "+", "-", "*", "/", "%", "==", "!=", "<", "<=", ">=", "??", "|", "and", "or", "not", "in",
+    "else",
+];
 
 pub struct Helper {
     pub path: PathBuf,
@@ -53,11 +59,11 @@ impl Completer for Helper {
                     (start, found.into_iter().map(|pair| pair.replacement).collect())
                 })?
             }
-            ":show" | ":render" => {
-                let roles = nodecfg_grammar::split(&self.text)
-                    .into_iter()
-                    .filter(|item| item.kind == nodecfg_grammar::ItemKind::Role);
-                starting(command.len() + 1, roles.map(|item| item.name).collect())
+            ":show" | ":render" | ":set" => {
+                let kind = if command == ":set" { ItemKind::Param } else { ItemKind::Role };
+                let named =
+                    nodecfg_grammar::split(&self.text).into_iter().filter(|item| item.kind == kind);
+                starting(command.len() + 1, named.map(|item| item.name).collect())
             }
             _ => {
                 let text = format!("{}\n{}", self.text, &typed[command.len()..]);
@@ -126,23 +132,23 @@ impl Highlighter for Helper {
 
 impl Validator for Helper {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let (entry, tokens) = (context.input(), lex(context.input()));
+        let (entry, mut tokens) = (context.input(), lex(context.input()));
+        tokens.retain(|token| !matches!(token.kind, Kind::Comment | Kind::Newline));
         let count =
             |kinds: [Kind; 3]| tokens.iter().filter(|token| kinds.contains(&token.kind)).count();
         let has_open_bracket = count([Kind::OpenBrace, Kind::OpenBracket, Kind::OpenParen])
             > count([Kind::CloseBrace, Kind::CloseBracket, Kind::CloseParen]);
-        let is_unfinished =
-            match tokens.last().map(|token| (token.kind, &entry[token.span.range()])) {
-                Some((Kind::Bad, text)) => {
-                    text.trim_start_matches(['r', 's', 'h', 'p']).starts_with("\"\"\"")
-                }
-                Some((
-                    Kind::Assign | Kind::Plus | Kind::And | Kind::Or | Kind::Coalesce | Kind::Bar,
-                    _,
-                )) => !entry.starts_with(':'),
-                // Two empty lines give up on a bracket that was left open.
-                _ => has_open_bracket && !entry.ends_with("\n\n") && !entry.starts_with(':'),
-            };
+        let is_unfinished = match tokens
+            .last()
+            .map(|token| (token.kind, &entry[token.span.range()]))
+        {
+            Some((Kind::Bad, text)) => {
+                text.trim_start_matches(['r', 's', 'h', 'p']).starts_with("\"\"\"")
+            }
+            // Two empty lines give up on an entry that was left unfinished.
+            _ if entry.ends_with("\n\n") || entry.starts_with(':') => false,
+            last => has_open_bracket || last.is_some_and(|(_, text)| CONTINUATIONS.contains(&text)),
+        };
         Ok(if is_unfinished { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
 }

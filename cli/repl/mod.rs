@@ -13,13 +13,14 @@ use nodecfg_compiler::check::signature;
 use nodecfg_compiler::parse::source_text;
 use nodecfg_compiler::resolve::{Namespace, module_file, scope};
 use nodecfg_compiler::{Build, Code, Database, Db, Report, Request, Severity, Watcher, reference};
-use nodecfg_grammar::ast::{CallableKind, Declaration};
+use nodecfg_grammar::ast::{CallableKind, Declaration, Expr};
 use nodecfg_grammar::{ItemKind, ItemRange, split};
 
 use crate::commands::{render, show};
 use crate::inputs::{self, Parameters, absolute};
 use crate::{Reported, diagnostics};
 
+const NO_FILE: &str = "<repl>";
 const TRIAL_ROLE: &str = "at-the-prompt";
 const HELP: &str = "\
 EXPRESSION              its value
@@ -60,7 +61,7 @@ impl Session {
         Ok(Session {
             db,
             parameters,
-            path: absolute(Path::new("<repl>")),
+            path: absolute(Path::new(NO_FILE)),
             text: String::new(),
             watcher: Watcher::default(),
             running,
@@ -94,6 +95,11 @@ impl Session {
             "help" | "h" | "?" => Ok(HELP.to_owned()),
             "type" | "t" => self.evaluate(rest, false),
             "doc" => self.documentation(rest),
+            "show" | "render" if rest.is_empty() => bail!("write `:{command} ROLE`"),
+            "load" if rest.is_empty() => bail!("write `:load FILE`"),
+            "reload" if self.path.ends_with(NO_FILE) => {
+                bail!("no file is loaded; write `:load FILE`")
+            }
             "show" => Ok(self.build(&self.text.clone(), Some(rest)).map(|(db, build)| {
                 build.roles.iter().map(|role| show::role_tree(db, role)).collect()
             })?),
@@ -161,7 +167,7 @@ impl Session {
     fn code(&mut self, entry: &str) -> Result<String> {
         let entered = split(entry);
         if entered.iter().any(|item| item.kind != ItemKind::Statement)
-            || entry.starts_with("for ") && entry.contains("role ")
+            || !roles_in(entry).is_empty()
         {
             return self.declare(entry, &entered);
         }
@@ -203,12 +209,15 @@ impl Session {
     /// A declaration with errors is not kept, nor is one that breaks others.
     fn declare(&mut self, entry: &str, entered: &[ItemRange]) -> Result<String> {
         let is_value = |kind| matches!(kind, ItemKind::Let | ItemKind::Param);
-        let is_replaced = |old: &ItemRange| {
-            old.kind != ItemKind::Statement
-                && entered.iter().any(|new| {
-                    new.name == old.name
-                        && (new.kind == old.kind || is_value(new.kind) && is_value(old.kind))
-                })
+        let roles = roles_in(entry);
+        let is_replaced = |old: &ItemRange| match old.kind {
+            ItemKind::Statement => {
+                roles_in(&self.text[old.span.range()]).iter().any(|role| roles.contains(role))
+            }
+            _ => entered.iter().any(|new| {
+                new.name == old.name
+                    && (new.kind == old.kind || is_value(new.kind) && is_value(old.kind))
+            }),
         };
         let kept: String = split(&self.text)
             .iter()
@@ -251,6 +260,10 @@ impl Session {
     }
 
     fn documentation(&self, name: &str) -> Result<String> {
+        let (db, own) = (&self.db, scope(&self.db, self.db.file(&self.path)));
+        let imported = own.get(Namespace::Module, name).and_then(|import| module_file(db, import));
+        let module = imported
+            .or_else(|| db.std_file(&format!("std/{}.nodecfg", name.trim_start_matches("std/"))));
         let method = name.rsplit('.').next().unwrap_or(name);
         let methods =
             ["string", "text", "list", "map"].map(|receiver| format!("_{receiver}_{method}"));
@@ -267,7 +280,18 @@ impl Session {
                     reference::documentation(&self.db, item)
                 )
             })
+            .chain(module.map(|file| reference::introduction(db, file) + "\n"))
             .collect();
         if text.is_empty() { bail!("nothing is named `{name}`") } else { Ok(text) }
     }
+}
+
+/// The names of the roles in one item, as they are written.
+fn roles_in(item: &str) -> Vec<&str> {
+    let parsed = nodecfg_grammar::parse(item);
+    let names = parsed.tree.exprs().filter_map(|(_, expr)| match expr {
+        Expr::Role { name, .. } => Some(&item[parsed.span(*name).range()]),
+        _ => None,
+    });
+    names.collect()
 }
