@@ -76,3 +76,12 @@ pub(crate) fn each_reference(value: &Value, visit: &mut impl FnMut(Reference)) {
         .chain(value.entries().map(|(_, value)| value))
         .for_each(|value| each_reference(value, visit));
 }
+
+/// The name and the argument of each intrinsic in `value`.
+pub(crate) fn each_call(value: &Value, visit: &mut impl FnMut(&str, &Value)) {
+    if let Some((name, argument)) = function(value) {
+        visit(name, argument);
+    }
+    let parts = value.items().iter().chain(value.entries().map(|(_, value)| value));
+    parts.for_each(|value| each_call(value, visit));
+}

@@ -75,7 +75,8 @@ pub(super) fn number(value: &Value) -> Option<i64> {
 pub(super) fn greatest_size(text: &Text, template: Option<&Value>) -> usize {
     let of_holes = text.holes().map(|hole| {
         let limit = reference(&hole.late).and_then(|reference| {
-            number(template?.find(&["Parameters", &reference.name, "MaxLength"])?)
+            let parameter = template?.find(&["Parameters", &reference.name])?;
+            number(parameter.get("MaxLength").filter(|_| !is_looked_up(parameter))?)
         });
         let length = limit.map_or(USUAL_LENGTH, |limit| limit.clamp(0, 4096) as usize);
         if hole.encodings.contains(&Encoding::Base64) { length.div_ceil(3) * 4 } else { length }
@@ -86,6 +87,11 @@ pub(super) fn greatest_size(text: &Text, template: Option<&Value>) -> usize {
 /// Whether a byte stays text in YAML, TOML, a MIME part and quoted shell.
 fn is_inert(byte: u8) -> bool {
     matches!(byte, b' '..=b'~') && !b"\"'\\$`".contains(&byte)
+}
+
+/// Whether a parameter is given the name of an SSM parameter, to which its constraints then apply.
+pub(super) fn is_looked_up(parameter: &Value) -> bool {
+    parameter.get("Type").is_some_and(|ty| ty.str().starts_with("AWS::SSM::Parameter::Value<"))
 }
 
 /// Whether every value of a parameter can be pasted as it is.
@@ -101,15 +107,17 @@ pub(super) fn is_constrained(parameter: &Value) -> bool {
             .parse(pattern.str())
             .ok()
     };
-    !ty.contains("String") && !ty.contains("CommaDelimitedList")
-        || values.is_some_and(|values| {
-            values.iter().all(|value| value.text().known_part().bytes().all(is_inert))
-        })
-        || ty == "String"
-            && parameter
-                .get("AllowedPattern")
-                .and_then(parse)
-                .is_some_and(|pattern| matches_only_inert(&pattern))
+    // The names of key pairs and security groups may hold quotes or `$`.
+    let is_free = ["String", "CommaDelimitedList", "KeyName", "GroupName"]
+        .iter()
+        .any(|word| ty.contains(word));
+    let has_inert_values = values.is_some_and(|values| {
+        values.iter().all(|value| value.text().known_part().bytes().all(is_inert))
+    });
+    let pattern = parameter.get("AllowedPattern").and_then(parse);
+    !is_free
+        || !is_looked_up(parameter)
+            && (has_inert_values || pattern.is_some_and(|pattern| matches_only_inert(&pattern)))
 }
 
 fn matches_only_inert(pattern: &Hir) -> bool {

@@ -2,8 +2,11 @@
 //! then merged into it, and the result is checked as a whole.
 
 mod checks;
+mod init;
 mod intrinsics;
+mod lifecycle;
 mod nested;
+mod properties;
 mod role;
 mod signals;
 mod stack;

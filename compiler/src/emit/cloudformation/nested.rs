@@ -4,19 +4,24 @@ use ecow::EcoString;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::checks::{PSEUDO_PARAMETERS, is_list, property_faults};
+use super::checks::{PSEUDO_PARAMETERS, is_list};
 use super::intrinsics::{call, joined, of_data};
+use super::properties::property_faults;
 use super::stack::{Child, Stack};
 use crate::diagnostic::words::listed;
-use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::diagnostic::{Code, Diagnostic, Origin, Trace};
 use crate::formats::template;
 use crate::parse::readable_text;
 use crate::plan::Note;
-use crate::value::intrinsic::{Reference, each_reference, function, substitutions};
+use crate::value::intrinsic::{Reference, each_call, each_reference, function, substitutions};
 use crate::value::{Entries, Kind, Value};
 
 /// The child's new parameter for each name and attribute of the parent's.
 type Renames = IndexMap<(EcoString, Option<EcoString>), EcoString>;
+
+fn is_declared(template: &Value, name: &str) -> bool {
+    ["Parameters", "Resources"].iter().any(|section| template.find(&[section, name]).is_some())
+}
 
 impl Stack<'_> {
     pub(super) fn add_nested_stack<'n>(
@@ -31,6 +36,14 @@ impl Stack<'_> {
             .and_then(|_| template::read(self.db, file).clone());
         let mut child = read.map_err(|error| self.diagnostics.push(error.via(&note.trace))).ok()?;
         let mut passed = self.given_parameters(note, &child, origin);
+        child = self.with_borrowed_sections(note, child, &mut passed);
+        for (_, resource) in child.get("Resources")?.entries() {
+            let group =
+                resource.find(&["Properties", "AutoScalingGroupName"]).and_then(Reference::of);
+            if group.is_some_and(|group| !is_declared(&child, &group.name)) {
+                self.check_hook_group(resource, &note.trace);
+            }
+        }
         let renames = self.borrowed_names(note, &child);
         child = renamed(&child, &renames);
         for ((name, attribute), parameter) in &renames {
@@ -77,7 +90,87 @@ impl Stack<'_> {
             );
         }
         self.add_resource(note, stack, added);
+        self.children.insert(note.data.get("id")?.str().into(), child.clone());
         Some((file, child, origin))
+    }
+
+    /// The attributes of a nested stack are its child's outputs.
+    pub(super) fn check_output(&mut self, found: &Reference, place: Origin, trace: &Trace) {
+        let (Some(child), Some(attribute)) = (self.children.get(&found.name), &found.attribute)
+        else {
+            return;
+        };
+        let outputs = child.get("Outputs").into_iter().flat_map(Value::entries);
+        let known: Vec<String> = outputs.map(|(name, _)| format!("Outputs.{name}")).collect();
+        if !known.iter().any(|known| known == attribute.as_str())
+            && child.get("Transform").is_none()
+        {
+            let error = Diagnostic::error(
+                Code::UnknownResource,
+                place,
+                format!("the stack `{}` has no `{attribute}`", found.name),
+                format!("it has {}", listed(&known, "and")),
+            );
+            self.diagnostics.push(error.via(trace));
+        }
+    }
+
+    /// The child with a copy of each of the parent's mappings that it uses, and with a parameter
+    /// that says whether each such condition holds.
+    fn with_borrowed_sections(
+        &mut self,
+        note: &Note,
+        mut child: Value,
+        passed: &mut Entries,
+    ) -> Value {
+        let mut used: Vec<(&str, Value)> = Vec::new();
+        each_call(&child, &mut |function, argument| {
+            let section = match function {
+                "Fn::FindInMap" => "Mappings",
+                "Fn::If" => "Conditions",
+                _ => return,
+            };
+            used.extend(argument.items().first().map(|name| (section, name.clone())));
+        });
+        let parts = ["Resources", "Outputs"].into_iter().filter_map(|section| child.get(section));
+        let conditions = parts.flat_map(Value::entries).filter_map(|(_, it)| it.get("Condition"));
+        used.extend(conditions.map(|name| ("Conditions", name.clone())));
+        for (section, name) in used.iter().filter(|(_, name)| name.string().is_some()) {
+            let (path, origin) = ([*section, name.str()], name.origin);
+            let string = |text: &str| Kind::string(text).at(origin);
+            let list = |items: Vec<Value>| Kind::list(items).at(origin);
+            match self.original.find(&path) {
+                _ if child.find(&path).is_some() => {}
+                Some(mapping) if *section == "Mappings" => {
+                    child = child.with(&path, mapping.clone())
+                }
+                Some(_) => {
+                    let mut parameter = format!("{}Holds", name.str());
+                    while is_declared(&child, &parameter) || is_declared(self.original, &parameter)
+                    {
+                        parameter.push_str("Value");
+                    }
+                    let holds = list(vec![call("Ref", string(&parameter)), string("true")]);
+                    child = child.with(&["Parameters", &parameter, "Type"], string("String"));
+                    child = child.with(&path, call("Fn::Equals", holds));
+                    let choice = list(vec![name.clone(), string("true"), string("false")]);
+                    passed.insert(parameter.into(), call("Fn::If", choice));
+                }
+                None if child.get("Transform").is_some() => {}
+                None => {
+                    let message =
+                        format!("neither template has `{}` in its `{section}`", name.str());
+                    let error = Diagnostic::error(
+                        Code::UnknownResource,
+                        origin,
+                        message,
+                        "add it to one, or correct the name",
+                    );
+                    self.diagnostics.push(error.via(&note.trace));
+                }
+            }
+        }
+        child
     }
 
     /// The values for the parameters that the child declares.
@@ -120,10 +213,7 @@ impl Stack<'_> {
     }
 
     fn borrowed_names(&mut self, note: &Note, child: &Value) -> Renames {
-        let is_own = |name: &str| {
-            ["Parameters", "Resources"].iter().any(|section| child.find(&[section, name]).is_some())
-                || PSEUDO_PARAMETERS.contains(&name)
-        };
+        let is_own = |name: &str| is_declared(child, name) || PSEUDO_PARAMETERS.contains(&name);
         let mut renames = Renames::new();
         each_reference(child, &mut |Reference { name, attribute, origin }| {
             if is_own(&name) || renames.contains_key(&(name.clone(), attribute.clone())) {
@@ -164,6 +254,13 @@ impl Stack<'_> {
                 call("Fn::GetAtt", Kind::list(vec![string(name), string(attribute)]).at(origin))
             }
             None => call("Ref", string(name)),
+        };
+        // The stack is made even where a condition leaves the resource out.
+        let value = match self.resources.get(name).and_then(|resource| resource.get("Condition")) {
+            Some(condition) => {
+                call("Fn::If", Kind::list(vec![condition.clone(), value, string("")]).at(origin))
+            }
+            None => value,
         };
         let parameter = self.parameter(name).filter(|_| attribute.is_none());
         let is_list = parameter.is_some_and(is_list);

@@ -14,12 +14,12 @@ use crate::plan::{Carrier, Packing, Plan, Target, TargetKind};
 use crate::validate::Findings;
 use crate::value::{Kind, Text, Value};
 
-/// Runs the role's script, `$1/update.sh`, unless the version `$2` has succeeded. Runs take turns,
-/// since cfn-hup's first poll may come before the first one ends.
-const RUN_VERSION: &str = r#"exec 9>"$1/update.lock" && flock 9 || exit
-[ "$(cat "$1/version" 2>/dev/null)" != "$2" ] || exit 0
-rm -f "$1/version" "$1/update.sh.bak"
-bash "$1/update.sh" 9>&- && printf %s "$2" >"$1/version"
+/// Runs the role's script unless `$version` has succeeded. Runs take turns, since cfn-hup's first
+/// poll may come before the first one ends. cfn-init hands this to `/bin/sh`.
+const RUN_VERSION: &str = r#"exec 9>"$state/update.lock" && flock 9 || exit
+[ "$(cat "$state/version" 2>/dev/null)" != "$version" ] || exit 0
+rm -f "$state/version" "$state/update.sh.bak"
+/bin/bash "$state/update.sh" 9>&- && printf %s "$version" >"$state/version"
 "#;
 
 /// Resources and config sets have nowhere to go but a template.
@@ -58,8 +58,9 @@ pub(super) fn unsafe_paste(db: &dyn crate::Db, used: &Deployed, help: &str) -> D
     error.via(&used.trace)
 }
 
-/// A config that writes a script and runs it, which keeps the steps in the order written.
-fn config(path: &str, script: &Text, command: Vec<Value>, origin: Origin) -> Value {
+/// A config that writes a script and runs it, which keeps the steps in the order written. cfn-init
+/// would take the command as a list too, but cfn-lint 1.51 does not.
+fn config(path: &str, script: &Text, command: &Text, origin: Origin) -> Value {
     let string = |text: &str| Kind::string(text).at(origin);
     let file = Kind::record([
         ("content", of_text(script, origin)),
@@ -68,7 +69,7 @@ fn config(path: &str, script: &Text, command: Vec<Value>, origin: Origin) -> Val
         ("group", string("root")),
     ]);
     let config = Kind::Null.at(origin).with(&["files", path], file.at(origin));
-    config.with(&["commands", "run", "command"], Kind::list(command).at(origin))
+    config.with(&["commands", "run", "command"], of_text(command, origin))
 }
 
 impl<'a> Emitter<'a> {
@@ -153,7 +154,6 @@ impl<'a> Emitter<'a> {
             text: payload.text.known_part().to_owned(),
         };
         let state = Plan::state_folder(&self.plan.name);
-        let string = |text: &str| Kind::string(text).at(target.origin);
         for (step, hook) in
             self.plan.hooks().into_iter().filter(|(_, hook)| hook.carrier == Carrier::ConfigSet)
         {
@@ -164,7 +164,7 @@ impl<'a> Emitter<'a> {
             let config = config(
                 &path,
                 &script.text,
-                vec![string("/bin/bash"), string(&path)],
+                &Text::from(format!("/bin/bash {path}").as_str()),
                 target.origin,
             );
             contribution.add_config_set(
@@ -178,18 +178,19 @@ impl<'a> Emitter<'a> {
             );
         }
         if *in_place {
-            let script = self.script(target, packing, true)?;
-            let version = of_text(&version(&script.text), target.origin);
-            let command = vec![
-                string("/bin/bash"),
-                string("-c"),
-                string(RUN_VERSION),
-                string("nodecfg"),
-                string(&state),
-                version.clone(),
-            ];
+            let mut script = self.script(target, packing, true)?;
+            if packing.gzip {
+                let stage = packing.stage.as_ref().map(Value::str);
+                let options = bash::Options { verbose: false, stage, in_place: true };
+                script.text = bash::boot(self.plan, options).compressed_text();
+            }
+            let version = version(&script.text);
+            let mut command = Text::from(format!("state={state} version='").as_str());
+            command.append(&version);
+            command.push("'\n");
+            command.push(RUN_VERSION);
             let config =
-                config(&format!("{state}/update.sh"), &script.text, command, target.origin);
+                config(&format!("{state}/update.sh"), &script.text, &command, target.origin);
             contribution.add_config_set(
                 ConfigSet {
                     name: "nodecfg".into(),
@@ -199,7 +200,7 @@ impl<'a> Emitter<'a> {
                 },
                 &script,
             );
-            contribution.version = Some(version);
+            contribution.version = Some(of_text(&version, target.origin));
             payload.objects = script.objects;
         }
         self.contributions.push(contribution);

@@ -11,10 +11,13 @@ use crate::value::{Kind, Value};
 
 impl Stack<'_> {
     /// The resources that stand for the nodes which get this role's user data.
-    fn launchers(&self, role: &Contribution) -> Vec<String> {
+    pub(super) fn launchers(&self, role: &Contribution) -> Vec<String> {
         let id = role.resource.str();
+        let written_name =
+            self.resources.get(id).and_then(|it| it.find(&["Properties", "LaunchTemplateName"]));
         let launches = |(name, resource): &(&ecow::EcoString, &Value)| {
-            let mut refers = *name == id;
+            let by_name = resource.find(&["Properties", "LaunchTemplate", "LaunchTemplateName"]);
+            let mut refers = *name == id || by_name.is_some() && by_name == written_name;
             let sources = ["LaunchTemplate", "LaunchConfigurationName", "MixedInstancesPolicy"]
                 .iter()
                 .filter_map(|key| resource.find(&["Properties", key]));

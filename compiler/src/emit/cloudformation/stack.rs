@@ -1,8 +1,9 @@
 //! A template while roles are merged into it.
 
 use ecow::EcoString;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::checks::PSEUDO_PARAMETERS;
 use super::intrinsics::of_data;
 use super::{Contribution, INIT};
 use crate::db::{Db, SourceFile};
@@ -19,6 +20,10 @@ pub(super) struct Stack<'a> {
     pub db: &'a dyn Db,
     pub original: &'a Value,
     pub resources: Entries,
+    /// The child of each nested stack that a role adds.
+    pub children: FxHashMap<EcoString, Value>,
+    /// The references that have been found to close a cycle.
+    pub cycles: FxHashSet<(EcoString, EcoString)>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -43,6 +48,8 @@ impl<'a> Stack<'a> {
             db,
             original,
             resources: original.get("Resources").and_then(Value::map).cloned().unwrap_or_default(),
+            children: FxHashMap::default(),
+            cycles: FxHashSet::default(),
             diagnostics: Vec::new(),
         }
     }
@@ -79,7 +86,7 @@ impl<'a> Stack<'a> {
         let mut added = FxHashMap::default();
         for note in notes("cfn.resource") {
             let Some(resource) = note.data.get("resource") else { continue };
-            self.add_resource(note, of_data(resource), &mut added);
+            self.add_resource(note, self.with_condition_of_group(of_data(resource)), &mut added);
         }
         let children = notes("cfn.nested_stack")
             .filter_map(|note| self.add_nested_stack(note, &mut added))
@@ -148,6 +155,7 @@ impl<'a> Stack<'a> {
             .flat_map(Value::entries);
         let names: Vec<&str> =
             self.resources.iter().chain(parameters).map(|(name, _)| name.as_str()).collect();
+        let pseudo = PSEUDO_PARAMETERS.iter().filter(|_| may_be_parameter);
         let message = format!(
             "the template has no resource{} `{name}`",
             if may_be_parameter { " or parameter" } else { "" }
@@ -158,7 +166,7 @@ impl<'a> Stack<'a> {
             message,
             format!("it has {}", listed(&names, "and")),
         )
-        .hint(name, names);
+        .hint(name, names.into_iter().chain(pseudo.copied()));
         // A transform may make resources that we cannot see.
         self.diagnostics.push(
             if self.original.get("Transform").is_some() && may_be_parameter {
@@ -212,7 +220,13 @@ impl<'a> Stack<'a> {
                 Code::CloudFormation,
                 role.target,
                 format!("`{id}` already has user data"),
-                format!("remove it, or put `{placeholder}` in its place"),
+                match first {
+                    Some(first) => format!(
+                        "`{}` is its role, so give this one a resource of its own",
+                        first.role
+                    ),
+                    None => format!("remove it, or put `{placeholder}` in its place"),
+                },
             );
             self.diagnostics.push(error.via(trace).also(
                 first.map_or(old.unwrap_or(&resource).origin, |first| first.target),
