@@ -3,9 +3,11 @@
 
 import argparse
 import base64
+import configparser
 import email
 import json
 import logging
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -31,32 +33,49 @@ def dna_of(user_data: bytes) -> str:
     raise LookupError("the user data does not write /tmp/dna.json")
 
 
-def share(region: str) -> None:
+def ec2_client(region: str) -> Any:
     import boto3
+    from botocore.config import Config
 
-    ec2 = boto3.client("ec2", region_name=region)
+    # ParallelCluster keeps a cluster's proxy here, where boto3 does not look for it.
+    settings = configparser.RawConfigParser()
+    settings.read("/etc/boto.cfg")
+    host, port = (settings.get("Boto", key, fallback="") for key in ("proxy", "proxy_port"))
+    proxies = {"https": f"{host}:{port}"} if host and port else None
+    return boto3.client("ec2", region_name=region, config=Config(proxies=proxies, retries={"mode": "standard"}))
+
+
+def share(ec2: Any, template: Any) -> None:
+    answer = ec2.describe_launch_template_versions(LaunchTemplateId=template["Id"], Versions=[str(template["Version"])])
+    user_data = answer["LaunchTemplateVersions"][0]["LaunchTemplateData"]["UserData"]
+    # Nodes watch for the final name, so they must never see half a file.
+    draft = SHARED / "dna" / f".{template['LogicalId']}"
+    draft.write_text(dna_of(base64.b64decode(user_data)), encoding="utf-8")
+    draft.replace(draft.with_name(f"{template['LogicalId']}-dna.json"))
+
+
+def share_all(region: str) -> None:
+    ec2 = ec2_client(region)
     for template in launch_templates():
-        answer = ec2.describe_launch_template_versions(
-            LaunchTemplateId=template["Id"], Versions=[str(template["Version"])]
-        )
-        user_data = answer["LaunchTemplateVersions"][0]["LaunchTemplateData"]["UserData"]
-        # Nodes watch for the final name, so they must never see half a file.
-        draft = SHARED / "dna" / f".{template['LogicalId']}"
-        draft.write_text(dna_of(base64.b64decode(user_data)))
-        draft.replace(draft.with_name(f"{template['LogicalId']}-dna.json"))
+        try:
+            share(ec2, template)
+        except Exception:
+            # The other queues can still be updated.
+            logging.exception("cannot share the attributes of %s", template.get("LogicalId"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("-r", "--region")
+    parser.add_argument("-r", "--region", default=os.environ.get("AWS_REGION"))
     parser.add_argument("-c", "--cleanup", action="store_true", help="remove what was shared")
     arguments = parser.parse_args()
     try:
         if arguments.cleanup:
             for path in (SHARED / "dna").iterdir():
-                path.unlink()
+                if path.is_file():
+                    path.unlink()
         else:
-            share(arguments.region)
+            share_all(arguments.region)
     except Exception:
         # ParallelCluster expects success: a failure here must not roll the head node's update back.
         logging.exception("cannot share the compute fleet's attributes")
