@@ -75,7 +75,7 @@ boto3.client("s3").put_object(Bucket="tools", Key="a b", Body=b"tool")
 def test_moto_creates_the_stack_of_an_example(tmp_path, node):
     project = Project(tmp_path / "example")
     project.run("build", REPOSITORY / "examples/head-node")
-    node.write("/stack.yaml", project.out / "stack.yaml")
+    node.write("/stack.yaml", project.out / "head-node.yaml")
     with_moto(
         node,
         """
