@@ -1,11 +1,12 @@
 //! Steps as a script for Windows PowerShell 5.1, in ASCII.
 
 use base64::prelude::*;
+use nodecfg_grammar::ast::Dialect;
 
 use super::Deployed;
 use crate::diagnostic::Origin;
 use crate::plan::{Action, Content, Plan, Step};
-use crate::value::{Encoding, Hole, Piece, Text};
+use crate::value::{Encoding, Hole, Piece, Text, Value};
 
 struct Writer {
     out: Text,
@@ -20,7 +21,11 @@ pub(super) fn script(plan: &Plan) -> (Text, Vec<Deployed>) {
     }
     // A scope of its own, so that nothing reaches what EKS adds below.
     writer.out.push("& {\n");
-    writer.out.push(include_str!("runtime.ps1"));
+    for line in include_str!("runtime.ps1").split_inclusive('\n') {
+        if !line.trim_start().starts_with('#') {
+            writer.out.push(line);
+        }
+    }
     writer.out.push(&format!("\nInvoke-Role '{}' {{\n", plan.name));
     writer.steps(&plan.steps);
     writer.out.push("} @(\n");
@@ -41,6 +46,12 @@ fn is_plain(text: &str) -> bool {
     };
     text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
         && !text.split('<').skip(1).any(is_tag)
+}
+
+/// Without one, Windows PowerShell reads a script in the machine's code page.
+fn needs_bom(content: &Value, text: &Text) -> bool {
+    content.script().is_some_and(|script| script.dialect == Dialect::PowerShell)
+        && !text.known().is_some_and(|text| text.is_ascii())
 }
 
 fn literal(text: &str) -> String {
@@ -77,6 +88,11 @@ impl Writer {
             Action::File(file) => {
                 self.out.push(&format!("Write-File {} ", literal(file.path.str())));
                 match Content::of(&file.content) {
+                    Content::Text(text) if needs_bom(&file.content, &text) => {
+                        self.out.push("([string][char]0xFEFF + ");
+                        self.text(&text, file.content.origin, step);
+                        self.out.push(")");
+                    }
                     Content::Text(text) => self.text(&text, file.content.origin, step),
                     Content::Binary(bytes) => self.out.push(&format!(
                         "([Convert]::FromBase64String('{}'))",

@@ -1,5 +1,4 @@
 $ErrorActionPreference = 'Stop'
-$ProgressPreference = 'SilentlyContinue'
 
 function Get-Text($Base64) { [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($Base64)) }
 
@@ -13,6 +12,7 @@ function Invoke-Step($Name, $Action) {
   $clock = [Diagnostics.Stopwatch]::StartNew()
   Write-Output "nodecfg: $Name"
   Set-Location -LiteralPath $run.Work
+  [Environment]::CurrentDirectory = $run.Work
   & $Action
   Write-Output "nodecfg: ${Name}: done in $([int]$clock.Elapsed.TotalSeconds)s"
 }
@@ -27,43 +27,72 @@ function Write-File($Path, $Content, [switch]$Keep) {
   else { [IO.File]::Move("$Path.nodecfg", $Path) }
 }
 
-# Windows PowerShell ignores a native program's failure, so a test is put after each statement.
-function Invoke-Script($Code) {
+# Windows PowerShell ignores a native program's failure, so a test is put after each command.
+# A statement that reads the outcome answers for itself and for the one before it.
+function Add-Checks($Code) {
   $tree = [Management.Automation.Language.Parser]::ParseInput($Code, [ref]$null, [ref]$null)
-  $ownChecks = $tree.Find({ $args[0].VariablePath.UserPath -match '^(global:)?(LASTEXITCODE|\?)$' }, $true)
-  $statements = $tree.FindAll({
-      $args[0].GetType().Name -match '^(Pipeline|AssignmentStatement)Ast$' -and $args[0].Parent.Statements -contains $args[0]
-    }, $true)
-  if ($ownChecks) { $Code += "`nexit 0" }
-  else {
-    foreach ($end in $statements | ForEach-Object { $_.Extent.EndOffset } | Sort-Object -Descending) {
-      $Code = $Code.Insert($end, '; if ($global:LASTEXITCODE) { exit $global:LASTEXITCODE }')
-    }
+  $nodes = $tree.FindAll({ $true }, $true)
+  $checks = @{}
+  $spared = @(foreach ($node in $nodes) {
+      $kind = $node.GetType().Name
+      if ($kind -match '^(ExpandableString|Data)') { , ($node.Extent.StartOffset, $node.Extent.EndOffset) }
+      $reads = $node.VariablePath.UserPath -match '^(global:)?(LASTEXITCODE|\?)$'
+      if (-not $reads -and $kind -ne 'CommandAst') { continue }
+      while ($node -and $node.Parent.Statements -notcontains $node) { $node = $node.Parent }
+      if (-not $node) { continue }
+      $end = $node.Extent.EndOffset
+      # After --% the rest of the line is arguments.
+      $break = if ($node.Extent.Text.Contains('--%')) { "`n" } else { '; ' }
+      if ($reads) {
+        $checks[$end] = $break + '$global:LASTEXITCODE = 0;'
+        $index = $node.Parent.Statements.IndexOf($node)
+        if ($index -and $node.GetType().Name -notlike 'Do*') { $node = $node.Parent.Statements[$index - 1] }
+        , ($node.Extent.StartOffset, $end)
+      }
+      elseif (-not $checks[$end]) {
+        $checks[$end] = $break + 'if ($global:LASTEXITCODE) { $_nodecfg, $global:LASTEXITCODE = $global:LASTEXITCODE, 0; ' +
+        'throw [Runtime.InteropServices.ExternalException]::new("exit $_nodecfg", $_nodecfg) };'
+      }
+    })
+  foreach ($end in $checks.Keys | Sort-Object -Descending) {
+    if (-not $spared.Where({ $_[0] -lt $end -and $end -lt $_[1] }).Count) { $Code = $Code.Insert($end, $checks[$end]) }
   }
+  $Code
+}
+
+function Invoke-Script($Code) {
   $file = Join-Path $run.Folder 'step.ps1'
-  [IO.File]::WriteAllText($file, $Code, [Text.Encoding]::UTF8)
+  [IO.File]::WriteAllText($file, (Add-Checks $Code), [Text.Encoding]::UTF8)
   $global:LASTEXITCODE = 0
-  & $file
-  if ($global:LASTEXITCODE) { $run.Status = $global:LASTEXITCODE; throw "exit $global:LASTEXITCODE" }
+  # The module hides our variables, and the loop ends a stray `break`.
+  & (New-Module {}) {
+    $ErrorActionPreference = 'Stop'
+    $ProgressPreference = 'SilentlyContinue'
+    do { & $args[0] } while ($false)
+  } $file
+  if ($LASTEXITCODE) { throw [Runtime.InteropServices.ExternalException]::new("exit $LASTEXITCODE", $LASTEXITCODE) }
 }
 
 function Invoke-Role($Role, $Steps, $ExitHooks) {
   $state = Join-Path (Join-Path $env:ProgramData 'nodecfg') $Role
   $folder = Join-Path $state ([Guid]::NewGuid())
-  $run = @{ Folder = $folder; Work = Join-Path $folder 'work'; Step = $null; Status = 0 }
+  $run = @{ Folder = $folder; Work = Join-Path $folder 'work' }
   $null = [IO.Directory]::CreateDirectory($run.Work)
-  Push-Location
+  $status, $location, $directory = 0, $PWD.Path, [Environment]::CurrentDirectory
   try { & $Steps; $run.Step = $null }
   catch {
-    if (-not $run.Status) { $run.Status = 1 }
+    $status = if ($_.Exception.GetType().Name -eq 'ExternalException') { $_.Exception.ErrorCode } else { 1 }
     Write-Output "nodecfg: FAILED: $($run.Step) ($_)"
   }
-  $status = $run.Status
-  Write-File (Join-Path $state 'status.json') ([ordered]@{ role = $Role; status = $status; failed_step = $run.Step } | ConvertTo-Json -Compress)
-  $env:NODECFG_STATUS = $status
-  foreach ($hook in $ExitHooks) { try { & $hook } catch { Write-Output "nodecfg: an exit hook failed ($_)" } }
-  Pop-Location
+  $report = [ordered]@{ role = $Role; status = $status; failed_step = $run.Step } | ConvertTo-Json -Compress
+  foreach ($hook in @({ Write-File (Join-Path $state 'status.json') $report }) + $ExitHooks) {
+    $env:NODECFG_STATUS = $status
+    try { & $hook } catch { Write-Output "nodecfg: FAILED: $($run.Step) ($_)" }
+  }
+  Set-Location -LiteralPath $location
+  [Environment]::CurrentDirectory = $directory
   Remove-Item -LiteralPath $folder -Recurse -Force -ErrorAction SilentlyContinue
+  $global:LASTEXITCODE = 0
   # Success does not exit, since EKS may have added its bootstrap below.
   if ($status) { exit $status }
 }

@@ -4,8 +4,10 @@ use super::{HoleSite, Position};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
-    /// Inside `( )`, `$( )` or nothing.
+    /// Inside `( )`, `$( )`, `{ }` or nothing.
     Code,
+    /// Directly inside `@{ }`.
+    Table,
     Double,
     Single,
     DoubleHere,
@@ -38,6 +40,7 @@ pub(super) fn sites(text: &str, holes: &[usize]) -> Vec<HoleSite> {
                 &text[at + super::PLACEHOLDER.len()..],
             ));
         }
+        let mode = if mode == Mode::Table { Mode::Code } else { mode };
         let escapes = matches!(mode, Mode::Code | Mode::Double | Mode::DoubleHere);
         let character = if escapes && before[1] == '`' { '_' } else { straight(character) };
         match (mode, before, character) {
@@ -49,10 +52,11 @@ pub(super) fn sites(text: &str, holes: &[usize]) -> Vec<HoleSite> {
             (Mode::Code, [_, last], '#') if last.is_whitespace() || ";(){}|".contains(last) => {
                 modes.push(Mode::LineComment)
             }
-            (Mode::Code, _, '(') | (Mode::Double | Mode::DoubleHere, [_, '$'], '(') => {
+            (Mode::Code, [_, '@'], '{') => modes.push(Mode::Table),
+            (Mode::Code, _, '(' | '{') | (Mode::Double | Mode::DoubleHere, [_, '$'], '(') => {
                 modes.push(Mode::Code)
             }
-            (Mode::Code, _, ')')
+            (Mode::Code, _, ')' | '}')
             | (Mode::Double, _, '"')
             | (Mode::Single, _, '\'')
             | (Mode::DoubleHere, ['\n', '"'], '@')
@@ -66,14 +70,10 @@ pub(super) fn sites(text: &str, holes: &[usize]) -> Vec<HoleSite> {
     positions.into_iter().map(|position| HoleSite { position, in_here_document: false }).collect()
 }
 
+const IN_A_WORD: Position =
+    Position::Unsafe("in part of a bare PowerShell word", "put the whole word in double quotes");
+
 fn position(mode: Mode, previous: char, before: &str, after: &str) -> Position {
-    let ends_word = |c: char| c.is_whitespace() || "(){},;|=+[]".contains(c);
-    let is_alone = before
-        .trim_end_matches([' ', '\t'])
-        .chars()
-        .next_back()
-        .is_none_or(|c| "\n;{".contains(c))
-        && after.trim_start_matches([' ', '\t']).chars().next().is_none_or(|c| "\n;}".contains(c));
     match mode {
         Mode::Single | Mode::SingleHere => {
             Position::Unsafe("in PowerShell's single quotes", "use double quotes, or none")
@@ -85,19 +85,48 @@ fn position(mode: Mode, previous: char, before: &str, after: &str) -> Position {
             "after `$` or a backtick",
             "remove that character; the hole is a variable already",
         ),
-        Mode::Double | Mode::DoubleHere => Position::DoubleQuotes,
-        Mode::Code if is_alone => Position::Command { alone: true },
-        Mode::Code
-            if (ends_word(previous)
-                || previous == ':'
-                    && before.rsplit(' ').next().is_some_and(|word| word.starts_with('-')))
-                && after.chars().next().is_none_or(ends_word) =>
-        {
-            Position::Words
+        _ if before.rsplit('\n').next().is_some_and(|line| line.contains(" --% ")) => {
+            Position::Unsafe("after `--%`, where PowerShell expands nothing", "remove the `--%`")
         }
-        Mode::Code => Position::Unsafe(
-            "in part of a bare PowerShell word",
-            "put the whole word in double quotes",
-        ),
+        Mode::Double | Mode::DoubleHere => Position::DoubleQuotes,
+        Mode::Code | Mode::Table => bare(mode, before, after),
+    }
+}
+
+fn bare(mode: Mode, before: &str, after: &str) -> Position {
+    let ends_word = |c: char| c.is_whitespace() || "({,;|".contains(c);
+    let (lead, next) =
+        (before.trim_end_matches([' ', '\t']), after.trim_start_matches([' ', '\t']));
+    let starts_statement =
+        lead.is_empty() || lead.ends_with(['\n', ';', '{']) && !lead.ends_with("`\n");
+    let is_argument = |c: char| c.is_alphanumeric() || "_\"'$/".contains(c);
+    // What stands in the same word, before the hole.
+    let word = before.rsplit(ends_word).next().unwrap_or("");
+    let is_expression = mode == Mode::Table
+        || word.starts_with(|c: char| "$[=+".contains(c) || c.is_ascii_digit())
+        || word.contains(')')
+        || word.starts_with(super::PLACEHOLDER) && !word.ends_with('=');
+    if starts_statement && (next.is_empty() || next.starts_with(['\n', ';', '}'])) {
+        Position::Command { alone: true }
+    } else if !after.chars().next().is_none_or(|c| ends_word(c) || ")}=+[]".contains(c)) {
+        IN_A_WORD
+    } else if starts_statement
+        && !lead.trim_end().ends_with(',')
+        && (next.starts_with(is_argument) || next.starts_with("--"))
+    {
+        Position::Unsafe("where PowerShell expects a command's name", "put `&` before it")
+    } else if word.is_empty()
+        || word.starts_with('-') && word.ends_with(':')
+        || is_expression && word.ends_with(['=', '+', '[', ']'])
+    {
+        Position::Words
+    } else if word.ends_with('=')
+        && !word.contains(['"', '\''])
+        && (word.starts_with("--") || !word.starts_with('-'))
+    {
+        // PowerShell expands `--name=$value` as if it were quoted, but not `-name=$value`.
+        Position::DoubleQuotes
+    } else {
+        IN_A_WORD
     }
 }

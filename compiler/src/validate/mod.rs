@@ -7,6 +7,7 @@ mod paths;
 mod platform;
 mod scripts;
 pub(crate) mod shape;
+mod windows;
 
 use crate::db::Db;
 use crate::diagnostic::{Code, Diagnostic, Origin};

@@ -1,13 +1,12 @@
 //! Whether the role's platform can run its steps, and run them where they are written.
 
-use super::{Findings, parts};
-use crate::diagnostic::words::excerpt;
+use super::{Findings, parts, windows};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::plan::{Access, Action, Plan, Step, TargetKind, each_step};
+use crate::plan::{Action, Plan, Step, TargetKind, UserDataFormat, each_step};
 
 pub(super) fn check(plan: &Plan, is_complete: bool, findings: &mut Findings) {
     each_step(&plan.steps, &mut |step| match &step.action {
-        _ if plan.is_windows() => on_windows(step, findings),
+        _ if plan.is_windows() => windows::check_step(step, findings),
         Action::PowerShell { .. } if is_complete => {
             findings.add(
                 step,
@@ -25,44 +24,15 @@ pub(super) fn check(plan: &Plan, is_complete: bool, findings: &mut Findings) {
         Action::Reboot => reboot(plan, step, findings),
         _ => {}
     });
+    if plan.is_windows() {
+        windows::check_spellings(&plan.steps, findings);
+    } else if plan.platform.format == UserDataFormat::Mime {
+        refuse_unread_parts(plan, findings);
+        if is_complete && plan.platform.is_chosen {
+            warn_of_unread_environment(plan, findings);
+        }
+    }
     warn_of_later_steps(plan, findings);
-}
-
-fn on_windows(step: &Step, findings: &mut Findings) {
-    let has_owner = |access: &Access| access.owner != "root" || access.group.is_some();
-    let values = match &step.action {
-        Action::File(file) if file.has_default_mode && !has_owner(&file.access) => &file.content,
-        Action::Directory(directory)
-            if directory.access.mode == "0755" && !has_owner(&directory.access) =>
-        {
-            return;
-        }
-        Action::File(_) | Action::Directory(_) => {
-            return findings.invalid(
-                step,
-                step.site(),
-                "Windows has no modes, owners or groups of this kind",
-                "leave them out, and run `icacls` in a `powershell` step",
-            );
-        }
-        Action::PowerShell { script: values, .. } | Action::Environment(values) => values,
-        Action::Hook(hook) if !hook.is_installed && hook.runs_on_exit => return,
-        _ => {
-            let message = format!("a Windows role cannot run the step `{}`", excerpt(&step.name()));
-            let help =
-                "it can hold `powershell`, `file`, `directory`, `environment` and `exit()` hooks";
-            return findings
-                .add(step, Diagnostic::error(Code::DroppedStep, step.site(), message, help));
-        }
-    };
-    values.each_hole(&mut |hole, holder| {
-        if matches!(hole.late.source, crate::value::Source::Boot(_)) {
-            let mut error = super::unresolved(findings.db, &hole.late, holder, "a Windows script");
-            error.help =
-                "bash works such values out; find it out inside the `powershell` step".into();
-            findings.add(step, error);
-        }
-    });
 }
 
 fn reboot(plan: &Plan, step: &Step, findings: &mut Findings) {
@@ -108,8 +78,7 @@ fn warn_of_later_steps(plan: &Plan, findings: &mut Findings) {
             .map(Step::site)
             .collect();
         let runs = |step: &&Step| match &step.action {
-            Action::Part(part) => parts::effective_type(part) == parts::SCRIPT,
-            Action::CloudConfig(config) => config.get("runcmd").is_some(),
+            Action::Part(part) => parts::effective_type(part).starts_with("text/"),
             _ => !step.trace.calls().any(|call| triggers.contains(&call.site)),
         };
         let field = |name| note.data.get(name).map_or("", |value| value.str());
@@ -124,5 +93,35 @@ fn warn_of_later_steps(plan: &Plan, findings: &mut Findings) {
                 ),
             );
         }
+    }
+}
+
+/// The standard library notes the types of part that nothing on the platform reads.
+fn refuse_unread_parts(plan: &Plan, findings: &mut Findings) {
+    for note in plan.notes.iter().filter(|note| note.topic == "unread part") {
+        let field = |name| note.data.get(name).map_or("", |value| value.str());
+        for step in &plan.steps {
+            if matches!(&step.action, Action::Part(part) if parts::effective_type(part) == field("type"))
+            {
+                let help = "remove the part, and give its settings to the platform's call";
+                let error =
+                    Diagnostic::error(Code::DroppedStep, step.site(), field("message"), help);
+                findings.add(step, error);
+            }
+        }
+    }
+}
+
+/// Variables that no step follows are meant for the platform's bootstrap, which is another process.
+fn warn_of_unread_environment(plan: &Plan, findings: &mut Findings) {
+    let last = plan.steps.iter().rfind(|step| step.is_scripted());
+    if let Some(step) = last.filter(|step| matches!(step.action, Action::Environment(_)))
+        && plan.hooks().is_empty()
+    {
+        let message =
+            "no step reads these variables, and they do not reach the platform's bootstrap";
+        let help =
+            "give the settings to the platform's call, or write them to a file that it reads";
+        findings.add(step, Diagnostic::warning(Code::LostExport, step.site(), message, help));
     }
 }
