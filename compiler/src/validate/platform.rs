@@ -5,8 +5,16 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::plan::{Action, Plan, Step, TargetKind, UserDataFormat, each_step};
 
 pub(super) fn check(plan: &Plan, is_complete: bool, findings: &mut Findings) {
+    if plan.is_windows() {
+        windows::check(&plan.steps, findings);
+    } else {
+        check_linux(plan, is_complete, findings);
+    }
+    warn_of_later_steps(plan, findings);
+}
+
+fn check_linux(plan: &Plan, is_complete: bool, findings: &mut Findings) {
     each_step(&plan.steps, &mut |step| match &step.action {
-        _ if plan.is_windows() => windows::check_step(step, findings),
         Action::PowerShell { .. } if is_complete => {
             findings.add(
                 step,
@@ -24,15 +32,12 @@ pub(super) fn check(plan: &Plan, is_complete: bool, findings: &mut Findings) {
         Action::Reboot => reboot(plan, step, findings),
         _ => {}
     });
-    if plan.is_windows() {
-        windows::check_spellings(&plan.steps, findings);
-    } else if plan.platform.format == UserDataFormat::Mime {
+    if plan.platform.format == UserDataFormat::Mime {
         refuse_unread_parts(plan, findings);
         if is_complete && plan.platform.is_chosen {
             warn_of_unread_environment(plan, findings);
         }
     }
-    warn_of_later_steps(plan, findings);
 }
 
 fn reboot(plan: &Plan, step: &Step, findings: &mut Findings) {

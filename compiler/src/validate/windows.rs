@@ -6,10 +6,26 @@ use super::Findings;
 use super::paths::canonical;
 use crate::diagnostic::words::excerpt;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::plan::{Access, Action, Step};
+use crate::plan::{Access, Action, Step, each_step};
 use crate::value::Value;
 
-pub(super) fn check_step(step: &Step, findings: &mut Findings) {
+pub(super) fn check(steps: &[Step], findings: &mut Findings) {
+    // A call into the library is refused once, however many steps it makes.
+    let mut refused = Vec::new();
+    each_step(steps, &mut |step| {
+        let call = step.trace.calls().map(|call| call.site).find(|site| !site.is_std(findings.db));
+        let reported = findings.diagnostics.len();
+        if !refused.contains(&call) {
+            check_step(step, findings);
+        }
+        if findings.diagnostics.len() > reported {
+            refused.push(call);
+        }
+    });
+    check_spellings(steps, findings);
+}
+
+fn check_step(step: &Step, findings: &mut Findings) {
     step.path().into_iter().for_each(|path| check_path(step, path, findings));
     let has_owner = |access: &Access| access.owner != "root" || access.group.is_some();
     let values = match &step.action {
@@ -66,7 +82,7 @@ fn check_path(step: &Step, path: &Value, findings: &mut Findings) {
 }
 
 /// Windows ignores case and takes either slash, so two writers of one file may not look alike.
-pub(super) fn check_spellings(steps: &[Step], findings: &mut Findings) {
+fn check_spellings(steps: &[Step], findings: &mut Findings) {
     let mut writers = FxHashMap::default();
     for step in steps {
         match &step.action {
