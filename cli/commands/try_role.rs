@@ -22,9 +22,9 @@ pub struct Try {
     /// Fire a hook after the run
     #[arg(long = "hook", value_name = "NAME")]
     hooks: Vec<String>,
-    /// Run this many times, as over reboots
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
-    boots: u32,
+    /// Run this many times, as over reboots [default: once, and again after each `reboot()`]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    boots: Option<u32>,
     /// Run a check in the same root afterwards
     #[arg(long, value_name = "COMMAND")]
     then: Option<String>,
@@ -67,13 +67,16 @@ impl Try {
             None => Vec::new(),
         };
         let lacks = |missing: Vec<(String, String)>| {
-            let entries = missing.iter().map(|(map, key)| {
-                format!("\n  {map}: {{ {}: \"…\" }}", serde_json::Value::from(key.as_str()))
-            });
-            anyhow::anyhow!(
-                "a late value is missing; add it to a file given with --late:{}",
-                entries.collect::<String>()
-            )
+            // As YAML that can be pasted: each map and each key once.
+            let (mut entries, mut open) = (String::new(), String::new());
+            for (map, key) in std::collections::BTreeSet::from_iter(missing) {
+                if map != open {
+                    entries += &format!("\n  {map}:");
+                }
+                entries += &format!("\n    {}: \"…\"", serde_json::Value::from(key));
+                open = map;
+            }
+            anyhow::anyhow!("a late value is missing; add it to a file given with --late:{entries}")
         };
         let mut sandbox = Sandbox::new(self.root.as_deref(), self.network)?;
         let (mut events, mut console) = Default::default();

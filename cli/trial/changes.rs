@@ -42,6 +42,14 @@ fn is_same(old: &(PathBuf, Metadata), new: &(PathBuf, Metadata)) -> bool {
             || old.1.len() == new.1.len() && fs::read(&old.0).ok() == fs::read(&new.0).ok())
 }
 
+/// The overlay's mark on a folder that was removed and made again.
+fn is_remade(folder: &Path) -> bool {
+    ["user.overlay.opaque", "trusted.overlay.opaque"].iter().any(|name| {
+        let mut value = [0];
+        rustix::fs::lgetxattr(folder, *name, &mut value).is_ok() && value == *b"y"
+    })
+}
+
 impl Sandbox {
     /// Names by number, from the root's `passwd` or `group`.
     fn names(&self, file: &str) -> HashMap<u32, String> {
@@ -68,10 +76,22 @@ impl Sandbox {
                 "root".into()
             }
         };
+        let change = |change: &'static str, relative: &Path, found: &Metadata| {
+            let kinds = [
+                (found.is_file(), "file"),
+                (found.is_dir(), "directory"),
+                (found.is_symlink(), "link"),
+            ];
+            Change {
+                change,
+                path: Path::new("/").join(relative).to_string_lossy().into_owned(),
+                kind: kinds.iter().find(|(is, _)| *is).map_or("other", |(_, kind)| kind),
+                mode: format!("{:04o}", found.mode() & 0o7777),
+                owner: format!("{}:{}", name(&users, found.uid()), name(&groups, found.gid())),
+            }
+        };
         let mut changes = Vec::new();
-        for entry in
-            walkdir::WalkDir::new(&upper).min_depth(1).sort_by_file_name().into_iter().flatten()
-        {
+        for entry in walkdir::WalkDir::new(&upper).min_depth(1).into_iter().flatten() {
             let (Ok(relative), Ok(metadata)) =
                 (entry.path().strip_prefix(&upper), entry.path().symlink_metadata())
             else {
@@ -82,29 +102,32 @@ impl Sandbox {
                 inside(&self.base, relative),
                 (entry.path().to_owned(), metadata),
             );
-            let is_ours = path.starts_with(STATE)
-                || self.covered.iter().any(|(stub, _)| stub.starts_with(&path) && old.is_none());
-            let (change, found) = match &old {
-                _ if is_ours => continue,
+            let is_for = |stub: &PathBuf| *stub == path || stub.starts_with(&path) && old.is_none();
+            if path.starts_with(STATE) || self.covered.iter().any(|(stub, _)| is_for(stub)) {
+                continue;
+            }
+            changes.extend(match &old {
                 // The overlay marks what is gone with a device.
-                Some((_, old)) if new.1.file_type().is_char_device() => ("removed", old),
-                Some(old) if is_same(old, &new) => continue,
-                Some(_) => ("changed", &new.1),
-                None => ("created", &new.1),
-            };
-            let kinds = [
-                (found.is_file(), "file"),
-                (found.is_dir(), "directory"),
-                (found.is_symlink(), "link"),
-            ];
-            changes.push(Change {
-                change,
-                path: path.to_string_lossy().into_owned(),
-                kind: kinds.iter().find(|(is, _)| *is).map_or("other", |(_, kind)| kind),
-                mode: format!("{:04o}", found.mode() & 0o7777),
-                owner: format!("{}:{}", name(&users, found.uid()), name(&groups, found.gid())),
+                Some((_, old)) if new.1.file_type().is_char_device() => {
+                    Some(change("removed", relative, old))
+                }
+                Some(old) if is_same(old, &new) => None,
+                Some(_) => Some(change("changed", relative, &new.1)),
+                None => Some(change("created", relative, &new.1)),
             });
+            // What a remade folder held before has no mark of its own.
+            if let Some((folder, _)) = old.filter(|(_, old)| old.is_dir() && new.1.is_dir())
+                && relative.ancestors().any(|folder| is_remade(&upper.join(folder)))
+            {
+                let held = fs::read_dir(folder).into_iter().flatten().flatten();
+                changes.extend(held.filter_map(|old| {
+                    let relative = relative.join(old.file_name());
+                    let is_gone = upper.join(&relative).symlink_metadata().is_err();
+                    Some(change("removed", &relative, &old.metadata().ok().filter(|_| is_gone)?))
+                }));
+            }
         }
+        changes.sort_by(|a, b| Path::new(&a.path).cmp(Path::new(&b.path)));
         changes
     }
 }

@@ -1,10 +1,10 @@
 //! Runs a role in a throw-away root.
 
 mod changes;
+mod hints;
 mod report;
 mod sandbox;
 
-use std::fmt::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -14,6 +14,11 @@ pub use sandbox::Sandbox;
 
 /// Where the trial's own files are, inside the root.
 const HERE: &str = "/run/nodecfg-try";
+
+/// Marks a boot that the role ended by asking for the next.
+const REBOOTING: &str = "/run/nodecfg-rebooting";
+const MAX_BOOTS: u32 = 20;
+const REBOOT: &str = "systemctl reboot || shutdown -r now";
 
 /// What happened, in order. Programs in the root append these to one file.
 pub enum Event {
@@ -29,6 +34,10 @@ pub enum Event {
 }
 
 impl Event {
+    fn is_reboot(&self) -> bool {
+        matches!(self, Event::Log(line) if line.starts_with("rebooting;"))
+    }
+
     fn parse(record: &str) -> Option<Event> {
         let (kind, text) = record.split_once(' ')?;
         Some(match kind {
@@ -47,18 +56,26 @@ fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-/// The script, with its log going to the events too, in order with the calls of stubs.
+/// The script, with its log going to the events too, in order with the calls of stubs, and with
+/// `reboot()` only ending the boot.
 fn observed(script: &str) -> String {
-    script.replacen(
-        "\nlog() { ",
-        &format!("\nlog() {{ printf 'log %s\\0' \"$*\" >>{HERE}/events; "),
-        1,
-    )
+    script
+        .replacen(
+            "\nlog() { ",
+            &format!("\nlog() {{ printf 'log %s\\0' \"$*\" >>{HERE}/events; "),
+            1,
+        )
+        .replacen(
+            &format!("{REBOOT}\n  ending="),
+            &format!(": >{REBOOTING}; [[ ! -e {HERE}/stubs/systemctl ]] || {REBOOT}\n  ending="),
+            1,
+        )
 }
 
 pub struct Plan<'a> {
     pub trial: Trial,
-    pub boots: u32,
+    /// Without a number, as many as the role asks for.
+    pub boots: Option<u32>,
     pub hooks: &'a [String],
     pub check: Option<&'a str>,
 }
@@ -84,7 +101,7 @@ impl Sandbox {
         };
         self.provide(&name, &format!("#!/bin/bash\n{record}{script}\n"))?;
         if command.starts_with('/') {
-            self.cover(Path::new(command), &name);
+            self.cover(Path::new(command), &name)?;
         }
         Ok(())
     }
@@ -133,27 +150,31 @@ impl Sandbox {
             afterwards += &run("then", &format!("echo 'nodecfg: then'; bash -c {}", quoted(check)));
         }
         let mut console = String::new();
-        for boot in 1..=plan.boots {
-            // A hook and the check share the last boot's processes, so they can reach its daemons.
+        for boot in 1.. {
             let mut driver = format!(
                 "finish() {{ printf 'end %s\\0' \"$1\" >>{HERE}/events; (($1 == 0)) || exit 0; }}\n"
             );
-            _ = write!(
-                driver,
-                "{}{}",
-                run(&format!("boot {boot}"), &format!("{HERE}/boot")),
-                if boot == plan.boots { &afterwards } else { "" }
-            );
+            driver += &run(&format!("boot {boot}"), &format!("{HERE}/boot"));
+            // A hook and the check share the last boot's processes, so they can reach its daemons.
+            match plan.boots {
+                None => driver += &format!("[[ ! -e {REBOOTING} ]] || exit 0\n{afterwards}"),
+                Some(last) if boot == last => driver += &afterwards,
+                Some(_) => {}
+            }
             self.provide("driver", &driver)?;
+            let known = self.events()?.len();
             let output = self.run(&["bash", &format!("{HERE}/driver")])?;
             console += &output;
-            match self.events()?.last() {
-                None => bail!(
-                    "cannot make a throw-away root here, so nothing was run: {}\n{}",
-                    output.trim(),
-                    sandbox::NEEDS
-                ),
-                Some(Event::End(0)) => {}
+            let events = self.events()?;
+            let events = events.get(known..).unwrap_or_default();
+            let asks_for_more = events.iter().any(Event::is_reboot) && boot < MAX_BOOTS;
+            match events.last() {
+                None if boot == 1 => return Err(self.refusal(&output)),
+                None => bail!("the root no longer starts, at boot {boot}: {}", output.trim()),
+                Some(Event::End(0)) if plan.boots.map_or(asks_for_more, |last| boot < last) => {}
+                Some(Event::End(0)) if plan.boots.is_none() && boot == MAX_BOOTS => {
+                    bail!("the role still reboots after {MAX_BOOTS} boots; see why with --boots 2")
+                }
                 Some(_) => break,
             }
         }

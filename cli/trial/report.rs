@@ -29,6 +29,9 @@ struct Run {
     /// Null if it was killed.
     status: Option<i32>,
     steps: Vec<Step>,
+    /// What was printed, if the run failed outside any step.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    output: String,
 }
 
 #[derive(Serialize)]
@@ -71,10 +74,11 @@ fn runs_of(events: Vec<Event>) -> Vec<Run> {
                 steps: (name == "then").then(|| new_step(name.clone())).into_iter().collect(),
                 name,
                 status: None,
+                output: String::new(),
             });
             continue;
         }
-        let Some(Run { name, status, steps }) = runs.last_mut() else { continue };
+        let Some(Run { name, status, steps, .. }) = runs.last_mut() else { continue };
         match (event, steps.last_mut()) {
             (Event::End(code), last) => {
                 *status = Some(code);
@@ -98,9 +102,7 @@ fn runs_of(events: Vec<Event>) -> Vec<Run> {
                     }
                 }
             }
-            (Event::Log(line), _) if line.starts_with("rebooting;") => {
-                steps.push(new_step("reboot".into()))
-            }
+            (event, _) if event.is_reboot() => steps.push(new_step("reboot".into())),
             (Event::Log(line), _) if !line.starts_with("FAILED: ") && line != "nothing to do" => {
                 is_open = true;
                 steps.push(new_step(line));
@@ -163,6 +165,11 @@ impl Report {
                 }
             }
         }
+        if let Some(run) = runs.last_mut().filter(|run| {
+            run.status != Some(0) && run.steps.iter().all(|step| step.result != "failed")
+        }) {
+            run.output = lines.flat_map(|line| [line, "\n"]).collect();
+        }
         let failed = runs.iter().flat_map(|run| &run.steps).filter(|step| step.result == "failed");
         let missing = failed.flat_map(|step| step.missing.clone()).collect();
         let not_run = planned
@@ -180,6 +187,7 @@ impl Report {
             let status = run.status.map_or("killed".to_owned(), |status| format!("exit {status}"));
             text += &format!("{} ({status})\n", paint("1", &run.name));
             run.steps.iter().for_each(|step| text += &step.text());
+            text += &quoted_end(&run.output);
         }
         if !self.not_run.is_empty() {
             text += &format!(
@@ -213,38 +221,34 @@ impl Report {
     }
 }
 
+fn quoted_end(output: &str) -> String {
+    let lines: Vec<&str> = output.lines().collect();
+    let hidden = lines.len().saturating_sub(SHOWN_LINES);
+    let note = (hidden > 0).then(|| format!("({hidden} earlier lines are in --json)"));
+    let lines = note.as_deref().into_iter().chain(lines[hidden..].iter().copied());
+    lines.map(|line| format!("          {} {line}\n", paint(DIM, "|"))).collect()
+}
+
 impl Step {
     fn text(&self) -> String {
         let style = [("ok", GREEN), ("failed", RED)]
             .iter()
             .find(|(name, _)| *name == self.result)
             .map_or(YELLOW, |(_, style)| style);
-        let mut text = format!(
-            "  {} {}  {}\n",
-            paint(style, format!("{:<7}", self.result)),
-            self.name,
-            paint(DIM, self.at.as_deref().unwrap_or(""))
-        );
+        let at = self.at.as_ref().map_or(String::new(), |at| format!("  {}", paint(DIM, at)));
+        let mut text =
+            format!("  {} {}{at}\n", paint(style, format!("{:<7}", self.result)), self.name);
         self.calls
             .iter()
             .for_each(|call| text += &format!("          {} {call}\n", paint(DIM, "stub:")));
         if self.result == "failed" || self.name == "then" {
-            let lines: Vec<&str> = self.output.lines().collect();
-            lines[lines.len().saturating_sub(SHOWN_LINES)..]
-                .iter()
-                .for_each(|line| text += &format!("          {} {line}\n", paint(DIM, "|")));
+            text += &quoted_end(&self.output);
         }
-        let absent = self
-            .output
-            .lines()
-            .find_map(|line| line.strip_suffix(": command not found")?.rsplit(' ').next());
-        let absent = absent
-            .or(self.output.contains("booted with systemd").then_some("systemctl"))
-            .filter(|_| self.result == "failed");
-        absent.into_iter().for_each(|command| {
-            text +=
-                &format!("          if the node has what this root lacks, pass --stub {command}\n")
-        });
+        if self.result == "failed"
+            && let Some(hint) = super::hints::hint(&self.output)
+        {
+            text += &format!("          {} {hint}\n", paint(YELLOW, "help:"));
+        }
         text
     }
 }

@@ -2,17 +2,17 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::io::Read;
+use std::io::{IsTerminal, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, bail};
 use tempfile::TempDir;
 
 use super::HERE;
 
-pub const NEEDS: &str =
+const NEEDS: &str =
     "`try` needs bubblewrap 0.11 or later, and either root or unprivileged user namespaces";
 const CAPABILITIES: [&str; 7] = [
     "CAP_CHOWN",
@@ -42,6 +42,8 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(root: Option<&Path>, has_network: bool) -> Result<Sandbox> {
+        // Ctrl-C ends bubblewrap, and leaves this process to report and to clean up.
+        ctrlc::set_handler(|| {})?;
         let folder = tempfile::Builder::new()
             .prefix("nodecfg-try-")
             .permissions(fs::Permissions::from_mode(0o700))
@@ -54,6 +56,16 @@ impl Sandbox {
             None if is_privileged => PathBuf::from("/"),
             None => skeleton(&folder.path().join("base"))?,
         };
+        let has = |path: &&str| base.join(path).symlink_metadata().is_ok();
+        if root.is_some() && !["bin/bash", "usr/bin/bash"].iter().any(has) {
+            bail!("{} has no /bin/bash; --root takes an unpacked Linux image", base.display());
+        }
+        if !is_privileged && base.metadata()?.uid() != folder.path().metadata()?.uid() {
+            bail!(
+                "{} is not yours, so no step could write there; unpack the image as yourself, or run as root",
+                base.display()
+            );
+        }
         let sandbox = Sandbox {
             folder,
             base,
@@ -91,8 +103,34 @@ impl Sandbox {
         Ok(fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?)
     }
 
-    pub(super) fn cover(&mut self, path: &Path, with: &str) {
-        self.covered.push((path.to_owned(), with.to_owned()));
+    /// Nothing can be mounted on a link, and its target may be other commands too, so it goes.
+    pub(super) fn cover(&mut self, path: &Path, with: &str) -> Result<()> {
+        let script = r#"[[ ! -L $1 ]] || rm "$1" && realpath -m "$1""#;
+        let output = self.run(&["bash", "-c", script, "bash", &path.to_string_lossy()])?;
+        match output.trim_end() {
+            real if real.starts_with('/') => self.covered.push((real.into(), with.to_owned())),
+            refusal if refusal.starts_with("bwrap") => return Err(self.refusal(refusal)),
+            error => {
+                bail!("cannot stub {}, so name it without its folder: {error}", path.display())
+            }
+        }
+        Ok(())
+    }
+
+    /// Why bubblewrap ran nothing, given what it printed.
+    pub(super) fn refusal(&self, output: &str) -> anyhow::Error {
+        let scratch = self.folder.path().parent().unwrap_or(Path::new("/")).display();
+        let help = if output.contains("overlay") && !output.contains("Unknown option") {
+            format!(
+                "\nif {scratch} is an overlay itself, as in a container, set TMPDIR to a volume or a tmpfs"
+            )
+        } else {
+            String::new()
+        };
+        anyhow!(
+            "cannot make a throw-away root here, so nothing was run: {}\n{NEEDS}{help}",
+            output.trim()
+        )
     }
 
     /// Each call is a new boot: the files last, and nothing else does.
@@ -215,7 +253,14 @@ impl Sandbox {
 
     pub fn shell(&self) -> Result<()> {
         let term = format!("TERM={}", std::env::var("TERM").unwrap_or_default());
-        self.command(&["env", "HOME=/root", &term, "bash", "-i"])?.status().context(NEEDS).map(drop)
+        // The root is cut off from this terminal, so job control and Ctrl-C need one of its own.
+        let shell = if std::io::stdin().is_terminal() {
+            "type script &>/dev/null && exec script -qc bash /dev/null; exec bash -i"
+        } else {
+            "exec bash"
+        };
+        let words = ["env", "HOME=/root", "SHELL=/bin/bash", &term, "bash", "-c", shell];
+        self.command(&words)?.status().context(NEEDS).map(drop)
     }
 }
 
@@ -261,6 +306,9 @@ fn skeleton(base: &Path) -> Result<PathBuf> {
     ];
     let system = SYSTEM_FOLDERS.iter().filter(|name| Path::new("/").join(name).exists());
     empty.iter().chain(system).try_for_each(|name| open_folder(&base.join(name)))?;
+    for name in ["tmp", "var/tmp"] {
+        fs::set_permissions(base.join(name), fs::Permissions::from_mode(0o1777))?;
+    }
     for name in ["bin", "sbin", "lib", "lib64"] {
         std::os::unix::fs::symlink(format!("usr/{name}"), base.join(name))?;
     }
