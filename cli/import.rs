@@ -8,6 +8,9 @@ use mail_parser::{Encoding, Message, MessageParser, MessagePart, MimeHeaders};
 
 const LIMIT: usize = 64 << 20;
 const USER_DATA_LIMIT: usize = 16_384;
+/// Room for what a role adds around a script.
+const RUNTIME_BYTES: usize = 4096;
+const GZIP: [u8; 2] = [0x1f, 0x8b];
 
 pub fn unzip(bytes: &[u8]) -> Option<Vec<u8>> {
     let mut plain = Vec::new();
@@ -18,28 +21,46 @@ pub fn unzip(bytes: &[u8]) -> Option<Vec<u8>> {
         .map(|_| plain)
 }
 
+/// User data without its base64, if it has any. A word may be base64 by chance.
+pub fn decoded(data: Vec<u8>) -> Vec<u8> {
+    let letters: Vec<u8> =
+        data.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let plain = BASE64_STANDARD.decode(letters).ok();
+    plain.filter(|plain| plain.starts_with(&GZIP) || text(plain).is_ok()).unwrap_or(data)
+}
+
 /// The statements of a role that has the same effect as `data`.
 pub fn statements(mut data: Vec<u8>) -> Result<Vec<String>> {
     let mut options = Vec::new();
-    if let Ok(decoded) = BASE64_STANDARD.decode(
-        data.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<u8>>(),
-    ) {
-        data = decoded;
+    if data.len() > USER_DATA_LIMIT {
+        options.push(format!("limit = {}", (data.len() * 2).next_power_of_two()));
     }
-    if data.starts_with(&[0x1f, 0x8b]) {
+    let lacks_room = (USER_DATA_LIMIT - RUNTIME_BYTES..=USER_DATA_LIMIT).contains(&data.len());
+    if data.starts_with(&GZIP) {
         data = unzip(&data).context("the gzip data is damaged")?;
         options.push("gzip = true".to_owned());
-    } else if data.len() > USER_DATA_LIMIT - 4096 {
-        options.push(format!("limit = {}", (data.len() * 2).max(USER_DATA_LIMIT)));
+    } else if lacks_room && data.trim_ascii_start().starts_with(b"#!") {
+        options.push("gzip = true".to_owned());
     }
     anyhow::ensure!(data.len() <= LIMIT, "the user data is larger than 64 MiB");
     let message =
         MessageParser::default().parse(&data).filter(|message| boundary(message).is_some());
     let mut statements = match &message {
         Some(message) => {
+            let is_default = |name: &str| {
+                // Unless it is written, a boundary that a part mentions is replaced.
+                name == "MIMEBOUNDARY"
+                    && !message.parts.iter().any(|part| {
+                        !part.is_multipart()
+                            && String::from_utf8_lossy(part.contents()).contains(name)
+                    })
+            };
+            if !message.root_part().is_multipart() {
+                bail!("no line of this MIME message starts a part with the boundary that it names");
+            }
             options.extend(
                 boundary(message)
-                    .filter(|name| *name != "MIMEBOUNDARY")
+                    .filter(|name| !is_default(name))
                     .map(|name| format!("boundary = {}", literal(name))),
             );
             message
@@ -62,7 +83,7 @@ fn boundary<'a>(message: &'a Message) -> Option<&'a str> {
 }
 
 fn text(bytes: &[u8]) -> Result<&str> {
-    std::str::from_utf8(bytes).context("this is not UTF-8 text, nor base64 or gzip of any")
+    std::str::from_utf8(bytes).ok().context("this is not UTF-8 text, nor base64 or gzip of any")
 }
 
 fn mime_part(part: &MessagePart, data: &[u8]) -> Result<String> {

@@ -7,6 +7,7 @@ use clap::CommandFactory;
 #[command(after_help = "Example:
   nodecfg completions bash > ~/.local/share/bash-completion/completions/nodecfg")]
 pub struct Completions {
+    /// The shell to complete for
     shell: clap_complete::Shell,
 }
 

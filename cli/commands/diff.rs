@@ -17,7 +17,7 @@ use crate::inputs::{self, Parameters, absolute};
   nodecfg diff main.nodecfg --against origin/main
   nodecfg diff main.nodecfg --against out --exit-code")]
 pub struct Diff {
-    /// The source file
+    /// The source file, or a folder to search for .nodecfg files
     file: PathBuf,
     /// Compare only this role
     #[arg(long, value_name = "NAME")]
@@ -28,6 +28,7 @@ pub struct Diff {
     /// Exit with 1 if anything changes
     #[arg(long)]
     exit_code: bool,
+    /// Print the changes as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -71,7 +72,7 @@ impl Diff {
                     Verdict::Added => GREEN,
                     _ => YELLOW,
                 };
-                let changes: String = role.changes.iter().map(compare::Change::text).collect();
+                let changes = role.text();
                 format!(
                     "{}: {}\n{changes}\n",
                     paint("1", format!("role {}", role.name)),
@@ -100,13 +101,14 @@ impl Diff {
     fn revision(&self) -> Result<Side> {
         let path = absolute(&self.file);
         let revision = Revision::find(&self.against, &path, &self.parameters)?;
-        if !revision.has(&path) {
+        let files = revision.source_files(&path);
+        if files.is_empty() {
             return Ok(Side::default());
         }
         let mut db = Database::new(revision);
         db.set_parameters(self.parameters.0.clone());
         let request = nodecfg_compiler::Request {
-            files: vec![path],
+            files,
             roles: self.role.clone().map(|role| vec![role]),
             needs_parameters: true,
         };

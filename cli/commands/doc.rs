@@ -12,6 +12,7 @@ use crate::inputs::absolute;
   nodecfg doc std/linux
   nodecfg doc lib/base.nodecfg")]
 pub struct Doc {
+    /// A module of the standard library, or a source file
     #[arg(default_value = "std/builtin", value_name = "MODULE|FILE")]
     module: String,
 }

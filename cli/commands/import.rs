@@ -1,7 +1,8 @@
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use nodecfg_compiler::{Database, Disk, Request, Severity};
 
 use crate::inputs::absolute;
@@ -24,7 +25,8 @@ impl Import {
             std::fs::File::open(&self.file).and_then(|mut file| file.read_to_end(&mut data))
         };
         read.with_context(|| format!("cannot read {}", self.file.display()))?;
-        let statements = crate::import::statements(data)
+        let data = crate::import::decoded(data);
+        let statements = crate::import::statements(data.clone())
             .with_context(|| format!("cannot import {}", self.file.display()))?;
         let program = |allowed: &str| {
             let text = format!("{allowed}role node {{\n{}\n}}\n", statements.join("\n"));
@@ -32,19 +34,35 @@ impl Import {
         };
         // What was deployed must still build, so what we would refuse in it is allowed, and shown.
         let (mut db, path) = (Database::new(Disk), absolute(Path::new("<imported>")));
+        let request = Request { files: vec![path.clone()], ..Request::default() };
         db.set_text(&path, &program(""));
-        let reports = nodecfg_compiler::build(
-            &db,
-            &Request { files: vec![path.clone()], ..Request::default() },
-        )
-        .reports;
-        let codes: std::collections::BTreeSet<&str> = reports
-            .iter()
-            .filter(|report| report.severity == Severity::Error)
-            .map(|report| report.code.name())
-            .collect();
+        let mut reports = nodecfg_compiler::build(&db, &request).reports;
+        let mut codes = BTreeSet::new();
+        for report in reports.iter_mut().filter(|report| report.severity == Severity::Error) {
+            codes.insert(format!("# allow: {}\n", report.code.name()));
+            report.severity = Severity::Warning;
+        }
         _ = crate::diagnostics::show(&db, &reports, &[]);
-        let allowed = codes.iter().map(|code| format!("# allow: {code}\n")).collect::<String>();
-        Ok(std::io::stdout().write_all(program(&allowed).as_bytes())?)
+        let program = program(&codes.into_iter().collect::<String>());
+        std::io::stdout().write_all(program.as_bytes())?;
+
+        db.set_text(&path, &program);
+        let build = nodecfg_compiler::build(&db, &request);
+        if build.reports.iter().any(|report| report.severity == Severity::Error) {
+            bail!("the program does not build until that is fixed; `nodecfg check` shows where");
+        }
+        if statements.iter().any(|statement| statement.starts_with("target artifact")) {
+            eprintln!(
+                "this is not MIME, cloud-config or a script with `#!`, so it is kept as plain text"
+            );
+        }
+        if build.outputs().any(|(_, output)| output.bytes() == data) {
+            eprintln!("the program builds the same bytes");
+        } else {
+            eprintln!(
+                "the program has the same effect but builds other bytes, which replaces nodes"
+            );
+        }
+        Ok(())
     }
 }

@@ -19,6 +19,7 @@ pub struct Show {
     /// Show only this role
     #[arg(long, value_name = "NAME")]
     role: Option<String>,
+    /// Print the tree as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]

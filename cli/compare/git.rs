@@ -1,19 +1,30 @@
 //! Files as they were in a git revision.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use nodecfg_compiler::{Disk, Files, Parameter};
+use nodecfg_compiler::{Disk, Files, Parameter, normalized};
 
 use crate::inputs::Parameters;
+
+const MAX_LINKS: usize = 40;
 
 pub struct Revision {
     commit: String,
     /// The top of the checkout.
     root: PathBuf,
+    entries: BTreeMap<PathBuf, Entry>,
     parameter_files: Vec<PathBuf>,
+}
+
+enum Entry {
+    File,
+    Link,
+    /// With its commit.
+    Submodule(String),
 }
 
 fn git(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {
@@ -25,49 +36,81 @@ fn git(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {
     }
 }
 
+fn git_text(folder: &Path, arguments: &[&str]) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&git(folder, arguments)?).trim_end().to_owned())
+}
+
+fn name_in(folder: &Path, path: &Path) -> String {
+    path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\\', "/")
+}
+
+/// With filters, a file has the line endings that a checkout would give it.
+fn content(folder: &Path, commit: &str, path: &Path) -> io::Result<Vec<u8>> {
+    git(folder, &["cat-file", "--filters", &format!("{commit}:{}", name_in(folder, path))])
+}
+
 impl Revision {
-    pub fn find(name: &str, file: &Path, parameters: &Parameters) -> Result<Revision> {
-        let folder = file.parent().unwrap_or(file);
-        let line = |arguments: &[&str]| {
-            git(folder, arguments).map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned())
+    /// `source` is a file or a folder in the checkout.
+    pub fn find(name: &str, source: &Path, parameters: &Parameters) -> Result<Revision> {
+        let folder = source.parent().filter(|_| !source.is_dir()).unwrap_or(source);
+        let wanted = format!("{name}^{{commit}}");
+        let commit = git_text(folder, &["rev-parse", "--verify", "--end-of-options", &wanted])
+            .with_context(|| format!("`{name}` is neither a folder nor a git revision"))?;
+        let root = normalized(&folder.join(git_text(folder, &["rev-parse", "--show-cdup"])?));
+        let entry = |line: &str| {
+            let (about, name) = line.split_once('\t')?;
+            let entry = match about.split(' ').collect::<Vec<_>>()[..] {
+                ["120000", ..] => Entry::Link,
+                ["160000", _, commit] => Entry::Submodule(commit.to_owned()),
+                _ => Entry::File,
+            };
+            Some((root.join(name), entry))
         };
-        let commit =
-            line(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]);
-        let commit =
-            commit.with_context(|| format!("`{name}` is neither a folder nor a git revision"))?;
-        let root = nodecfg_compiler::normalized(&folder.join(line(&["rev-parse", "--show-cdup"])?));
+        let listing = git_text(&root, &["ls-tree", "-rz", &commit])?;
+        let entries = listing.split('\0').filter_map(entry).collect();
         let files = parameters.0.iter().filter_map(|parameter| {
             if let Parameter::File(path) = parameter { Some(path.clone()) } else { None }
         });
-        Ok(Revision { commit, root, parameter_files: files.collect() })
+        Ok(Revision { commit, root, entries, parameter_files: files.collect() })
     }
 
-    pub fn has(&self, path: &Path) -> bool {
-        self.read(path, u64::MAX).is_ok()
+    /// The file `source`, or the source files in that folder, as far as the revision has them.
+    pub fn source_files(&self, source: &Path) -> Vec<PathBuf> {
+        if !source.is_dir() {
+            return self.read(source, u64::MAX).map(|_| source.to_owned()).into_iter().collect();
+        }
+        let is_source = |path: &&PathBuf| {
+            path.starts_with(source)
+                && path.extension().is_some_and(|extension| extension == "nodecfg")
+                && !name_in(source, path).split('/').any(|name| name.starts_with('.'))
+        };
+        self.entries.keys().filter(is_source).cloned().collect()
     }
 }
 
 impl Files for Revision {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-        let Ok(inside) = path.strip_prefix(&self.root) else { return Disk.read(path, limit) };
-        let name = inside.to_string_lossy().replace('\\', "/");
-        // With filters, a file has the line endings that a checkout would give it.
-        match git(&self.root, &["cat-file", "--filters", &format!("{}:{name}", self.commit)]) {
-            Ok(target) if path.is_symlink() => self.read(
-                &nodecfg_compiler::normalized(
-                    &path.with_file_name(&*String::from_utf8_lossy(&target)),
-                ),
-                limit,
-            ),
-            Ok(bytes) => Ok(bytes),
-            // What git does not keep is the same on both sides.
-            Err(_)
-                if self.parameter_files.iter().any(|file| file == path)
-                    || git(&self.root, &["check-ignore", "--", &name]).is_ok() =>
-            {
-                Disk.read(path, limit)
+        let mut path = path.to_owned();
+        for _ in 0..MAX_LINKS {
+            match path.ancestors().find_map(|above| self.entries.get_key_value(above)) {
+                Some((_, Entry::File)) => return content(&self.root, &self.commit, &path),
+                Some((folder, Entry::Submodule(commit))) => return content(folder, commit, &path),
+                Some((link, Entry::Link)) => {
+                    let object = format!("{}:{}", self.commit, name_in(&self.root, link));
+                    let target = git_text(&self.root, &["cat-file", "blob", &object])?;
+                    path = normalized(&link.with_file_name(target).join(name_in(link, &path)));
+                }
+                // What git does not keep is the same on both sides.
+                None if !path.starts_with(&self.root)
+                    || self.parameter_files.contains(&path)
+                    || git(&self.root, &["check-ignore", "--", &name_in(&self.root, &path)])
+                        .is_ok() =>
+                {
+                    return Disk.read(&path, limit);
+                }
+                None => break,
             }
-            Err(_) => Err(io::ErrorKind::NotFound.into()),
         }
+        Err(io::ErrorKind::NotFound.into())
     }
 }

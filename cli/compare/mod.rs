@@ -120,6 +120,26 @@ pub struct RoleChange {
     pub changes: Vec<Change>,
 }
 
+impl RoleChange {
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for (index, change) in self.changes.iter().enumerate() {
+            // Several outputs carry the same script.
+            let twin = self.changes[..index].iter().find(|earlier| {
+                USER_DATA.contains(&earlier.name.as_str()) && earlier.edits().eq(change.edits())
+            });
+            text += &match twin {
+                _ if matches!(self.verdict, Verdict::Added | Verdict::Removed) => {
+                    change.title() + "\n"
+                }
+                Some(twin) => format!("{}, as {} is\n", change.title(), twin.name),
+                None => change.text(),
+            };
+        }
+        text
+    }
+}
+
 /// Of a step or an output.
 #[derive(Serialize)]
 pub struct Change {
@@ -139,14 +159,28 @@ impl Change {
         } else {
             "changed"
         };
+        // A missing last newline is worth a line only where it is the news.
+        let ends_differ = old.zip(new).is_some_and(|(a, b)| a.ends_with('\n') != b.ends_with('\n'));
         let diff = TextDiff::configure()
             .timeout(std::time::Duration::from_secs(2))
             .diff_lines(old.unwrap_or(""), new.unwrap_or(""));
         Change {
             change,
             name: name.to_owned(),
-            diff: diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string(),
+            diff: diff
+                .unified_diff()
+                .context_radius(2)
+                .missing_newline_hint(ends_differ)
+                .to_string(),
         }
+    }
+
+    fn title(&self) -> String {
+        format!("  {} {}", self.change, paint("1", &self.name))
+    }
+
+    fn edits(&self) -> impl Iterator<Item = &str> {
+        self.diff.lines().filter(|line| line.starts_with(['+', '-']))
     }
 
     pub fn text(&self) -> String {
@@ -156,7 +190,7 @@ impl Change {
             Some(b'@') => format!("      {}\n", paint(CYAN, "…")),
             _ => format!("      {line}\n"),
         });
-        format!("  {} {}\n{}", self.change, paint("1", &self.name), lines.collect::<String>())
+        format!("{}\n{}", self.title(), lines.collect::<String>())
     }
 }
 
@@ -170,7 +204,10 @@ fn as_text(bytes: &[u8]) -> String {
 fn outputs(old: &Outputs, new: &Outputs) -> Vec<Change> {
     let names: BTreeSet<&String> =
         old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)).collect();
-    let text = |side: &Outputs, name: &str| side.get(name).map(|bytes| as_text(bytes));
+    let text = |side: &Outputs, name: &str| {
+        let note = |bytes: &[u8]| if bytes.starts_with(&[0x1f, 0x8b]) { "(gzip)\n" } else { "" };
+        side.get(name).map(|bytes| format!("{}{}", note(bytes), as_text(bytes)))
+    };
     names
         .into_iter()
         .map(|name| Change::new(name, text(old, name).as_deref(), text(new, name).as_deref()))
