@@ -289,17 +289,21 @@ program() {
 }
 
 # resume_run VERSION: after a reboot that this script asked for, skips the steps up to it.
+## In a loader, only the staged steps read its variables.
+# shellcheck disable=SC2034
 resume_run() {
   local asked version boot
   resume=0 script_version=$1
   if [[ -e $state/resume/at ]] && read -r asked version boot <"$state/resume/at" &&
-    [[ $version == "$1" ]] && is_done "reboot.$asked" >/dev/null; then
+    is_done "reboot.$asked" >/dev/null; then
+    ## A changed script waits for the restart too, since it will not ask again.
     [[ $boot != "$(</proc/sys/kernel/random/boot_id)" ]] || ask_for_reboot
-    resume=$asked
-    cd /
-    rmdir "$run/work"
-    mv "$state/resume/"* "$run/"
-    cd "$run/work"
+    if [[ $version == "$1" ]]; then
+      log 'going on after the reboot'
+      resume=$asked
+      mv "$state/resume/"* "$run/"
+      cd "$run/work"
+    fi
   fi
   rm -rf "$state/resume"
 }
@@ -308,7 +312,6 @@ unless_resuming() { ((resume)) || step "$@"; }
 
 # reboot_once N
 reboot_once() {
-  local again=/var/lib/cloud/scripts/per-boot/nodecfg-${state##*/}
   if ((resume)); then
     ((resume != $1)) || resume=0
     return 0
@@ -319,38 +322,49 @@ reboot_once() {
   mkdir -m 700 "$state/resume"
   [[ ! -e $run/env ]] || cp "$run/env" "$state/resume/"
   mv "$run/work" "$state/resume/"
+  ## Exit hooks need one if the restart is refused.
+  mkdir -m 700 "$run/work"
+  cd "$run/work"
   echo "$1 $script_version $(</proc/sys/kernel/random/boot_id)" >"$state/resume/at"
-  ## cloud-init runs user data only once.
-  if [[ $0 == /var/lib/cloud/* ]]; then
-    (put "$again" 0700 root: printf '#!/bin/bash\nrm %q\nexec %q\n' "$again" "$0")
-  fi
   ask_for_reboot
 }
 
 ask_for_reboot() {
+  local again=/var/lib/cloud/scripts/per-boot/nodecfg-${state##*/}
   title=reboot
+  ## cloud-init runs user data only once.
+  if [[ $0 == /var/lib/cloud/* ]]; then
+    printf '#!/bin/bash\nrm %q\nexec %q\n' "$again" "$0" | install -Dm 700 /dev/stdin "$again"
+  fi
   log 'rebooting; the run goes on afterwards'
   trap '' TERM
   systemctl reboot || shutdown -r now
-  ending="rm -f $state/status.json"
+  rm -f "$state/status.json"
+  ## This is not the end: no hook runs, and the status goes to a folder that is about to be removed.
+  state=$run ending=:
   exit 0
 }
 
-# fetch_objects GETTER BUCKET PREFIX SHA256...: fills the cache, and empties it of all else.
+# fetch_objects GETTER BUCKET PREFIX SHA256...
 fetch_objects() {
-  local hash try
-  mkdir -p "$state/stage"
-  chmod 700 "$state/stage"
+  local hash try fault
+  install -dm 700 "$state/stage"
   cd "$state/stage"
-  for hash in *; do [[ " ${*:4} " == *" $hash "* ]] || rm -f "$hash"; done
   for hash in "${@:4}"; do
     try=0
     until [[ -e $hash && $(sha256sum <"$hash") == "$hash  -" ]]; do
-      ((try < 7)) || { rm -f "$hash"; log "cannot fetch $2/$3$hash with its SHA-256"; return 1; }
-      ((try++ == 0)) || sleep $((2 ** (try - 1)))
-      "$1" "$2" "$3$hash" >"$hash" || :
+      if ((try++)); then
+        rm "$hash"
+        log "$2/$3$hash $fault"
+        ((try < 8)) || return 1
+        sleep $((2 ** (try - 1)))
+      fi
+      fault='has the wrong SHA-256'
+      "$1" "$2" "$3$hash" >"$hash" || fault='cannot be fetched'
     done
   done
+  ## Only now, since the hooks of the last version may read its objects.
+  for hash in *; do [[ " ${*:4} " == *" $hash "* ]] || rm "$hash"; done
 }
 
 from_metadata() { curl -fsS --noproxy '*' -m 10 "$@"; }
@@ -367,10 +381,15 @@ get_gs() {
 # get_s3 BUCKET NAME
 get_s3() {
   local imds=${AWS_EC2_METADATA_SERVICE_ENDPOINT:-http://169.254.169.254} token region keys field key=() url
-  [[ $(curl --help all) == *aws-sigv4* ]] || { aws s3 cp --quiet "s3://$1/$2" -; return; }
   imds=${imds%/}/latest
   token=X-aws-ec2-metadata-token:\ $(from_metadata -X PUT -H 'X-aws-ec2-metadata-token-ttl-seconds: 60' "$imds/api/token") || return
   region=$(from_metadata -K <(echo "header=\"$token\"") "$imds/meta-data/placement/region") || return
+  if [[ $(curl --help all) != *aws-sigv4* ]]; then
+    hash aws || { log 'S3 needs curl 7.75 or the AWS CLI' >&2; return 1; }
+    ## Version 1 finds neither the region nor the endpoint by itself.
+    aws s3 cp --region "$region" ${AWS_ENDPOINT_URL:+--endpoint-url "$AWS_ENDPOINT_URL"} "s3://$1/$2" -
+    return
+  fi
   imds+=/meta-data/iam/security-credentials/
   keys=$(from_metadata -K <(echo "header=\"$token\"") "$imds") || return
   keys=$(from_metadata -K <(echo "header=\"$token\"") "$imds$keys") || return

@@ -3,6 +3,8 @@
 
 use std::fmt::Write;
 
+use rustc_hash::FxHashSet;
+
 use super::late::Code;
 use super::{Program, Writer};
 use crate::emit::Output;
@@ -12,6 +14,8 @@ use crate::value::{Kind, Value};
 
 /// Smaller contents stay in the script, which saves a request for each.
 const OWN_OBJECT_BYTES: usize = 64 << 10;
+
+const PROXY_VARIABLES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
 pub(super) struct Loader {
     url: String,
@@ -42,22 +46,25 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// The first `environment` step that names a proxy is run by the loader too.
+    /// The loader comes before every step, so it takes the first value that the role gives each
+    /// proxy variable.
     fn proxy_settings(&mut self) -> String {
+        let (mut seen, mut lines) = (FxHashSet::default(), String::new());
         for step in &self.plan.steps {
             let Action::Environment(variables) = &step.action else { continue };
-            let proxies = variables
-                .entries()
-                .filter(|(name, _)| name.to_ascii_lowercase().ends_with("_proxy"));
+            let proxies = variables.entries().filter(|(name, _)| {
+                PROXY_VARIABLES.iter().any(|known| name.eq_ignore_ascii_case(known))
+                    && seen.insert(name.to_string())
+            });
             let proxies = Kind::record(proxies.map(|(name, value)| (name.as_str(), value.clone())))
                 .at(variables.origin);
             if proxies.entries().next().is_some() {
                 let mut code = Code::new(step);
                 self.assignments(&proxies, code.push("export"));
-                return code.function_body();
+                lines.push_str(&code.function_body());
             }
         }
-        String::new()
+        lines
     }
 
     /// Adds an object, and gives its path on the node.
