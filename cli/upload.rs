@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::{StreamExt, TryStreamExt};
 use indicatif::{ProgressBar, ProgressStyle};
 use object_store::aws::AmazonS3Builder;
 use object_store::gcp::GoogleCloudStorageBuilder;
-use object_store::{ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{ClientOptions, Error, ObjectStore, ObjectStoreExt, RetryConfig};
 
 use crate::diagnostics::plural;
 use crate::folder::Manifest;
@@ -38,11 +38,17 @@ pub fn push(folder: &Path) -> Result<()> {
         }
     }
     let total: usize = buckets.values().map(BTreeMap::len).sum();
+    if total == 0 {
+        println!("nothing to upload: no target in {} has `stage`", folder.display());
+        return Ok(());
+    }
     let bar = ProgressBar::new(total as u64)
         .with_style(ProgressStyle::with_template("{spinner} uploading {wide_bar} {pos}/{len}")?);
     bar.enable_steady_tick(Duration::from_millis(120));
+    #[expect(deprecated, reason = "the other provider takes minutes to compile")]
+    let provider = rustls::crypto::ring::default_provider();
     // It is there already if this is not the first call.
-    _ = rustls::crypto::ring::default_provider().install_default();
+    _ = provider.install_default();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let uploaded = buckets
         .iter()
@@ -59,6 +65,7 @@ async fn fill(bucket: &str, objects: &BTreeMap<&str, PathBuf>, bar: &ProgressBar
     let uploads = futures_util::stream::iter(objects).map(|(key, file)| async {
         let was_missing = upload(&*store, key, file)
             .await
+            .map_err(|error| explained(error, bucket))
             .with_context(|| format!("cannot upload {} to {bucket}", file.display()))?;
         bar.inc(1);
         anyhow::Ok(usize::from(was_missing))
@@ -69,14 +76,11 @@ async fn fill(bucket: &str, objects: &BTreeMap<&str, PathBuf>, bar: &ProgressBar
 /// Says whether the bucket lacked the object.
 async fn upload(store: &dyn ObjectStore, key: &str, file: &Path) -> Result<bool> {
     let location = object_store::path::Path::parse(key)?;
-    let size = file.metadata()?.len();
+    let size = file.metadata().context("it cannot be read; run `nodecfg build`")?.len();
     match store.head(&location).await {
         Ok(found) if found.size == size => return Ok(false),
         // Without the right to list a bucket, a missing object is "forbidden".
-        Ok(_)
-        | Err(
-            object_store::Error::NotFound { .. } | object_store::Error::PermissionDenied { .. },
-        ) => {}
+        Ok(_) | Err(Error::NotFound { .. } | Error::PermissionDenied { .. }) => {}
         Err(error) => return Err(error.into()),
     }
     let bytes = std::fs::read(file)?;
@@ -86,6 +90,34 @@ async fn upload(store: &dyn ObjectStore, key: &str, file: &Path) -> Result<bool>
     );
     store.put(&location, bytes.into()).await?;
     Ok(true)
+}
+
+/// The library's errors repeat their causes, and do not say what to do.
+fn explained(error: anyhow::Error, bucket: &str) -> anyhow::Error {
+    let Some(fault) = error.downcast_ref::<Error>() else { return error };
+    let cause = error.root_cause().to_string();
+    let answer = cause.split_once("<Message>").and_then(|(_, rest)| rest.split_once("</Message>"));
+    let cause = answer.map_or(cause.trim_end_matches([':', ' ']), |(message, _)| message);
+    let sources = if bucket.starts_with("gs://") {
+        "GOOGLE_OAUTH_ACCESS_TOKEN, GOOGLE_APPLICATION_CREDENTIALS or \
+         `gcloud auth application-default login`"
+    } else {
+        "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the AWS CLI's profile"
+    };
+    match fault {
+        Error::PermissionDenied { .. } | Error::Unauthenticated { .. } => {
+            anyhow!("the credentials were refused ({cause}); they come from {sources}")
+        }
+        Error::NotFound { .. } => anyhow!("there is no such bucket; create it first"),
+        // With no other credentials, the library asks a metadata server for a token.
+        _ if ["/latest/api/token", "/computeMetadata/"]
+            .iter()
+            .any(|path| fault.to_string().contains(path)) =>
+        {
+            anyhow!("no credentials were found; they come from {sources}")
+        }
+        _ => anyhow!("{fault} ({cause})"),
+    }
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -98,7 +130,8 @@ async fn open(url: &str) -> Result<Box<dyn ObjectStore>> {
         ClientOptions::new().with_timeout_disabled().with_allow_http(endpoint.is_some())
     };
     if url.starts_with("gs://") {
-        let emulator = variable("STORAGE_EMULATOR_HOST");
+        let emulator = variable("STORAGE_EMULATOR_HOST")
+            .map(|host| if host.contains("://") { host } else { format!("http://{host}") });
         let mut builder = GoogleCloudStorageBuilder::from_env()
             .with_url(url)
             .with_retry(retry)
