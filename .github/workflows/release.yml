@@ -1,0 +1,83 @@
+# A tag such as v1.2.3 makes a draft release, with a binary for each system.
+name: release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        include:
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
+          - { runner: macos-15, target: aarch64-apple-darwin }
+          - { runner: macos-15-intel, target: x86_64-apple-darwin }
+          - { runner: windows-2025, target: x86_64-pc-windows-msvc }
+    runs-on: ${{ matrix.runner }}
+    env:
+      TARGET: ${{ matrix.target }}
+    steps:
+      # The runtime and the library are compiled in, so a CR in them would reach every output.
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y musl-tools
+          echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
+      - name: Build
+        run: |
+          rustup toolchain install stable --profile minimal --target "$TARGET"
+          cargo +stable build --locked --release --package nodecfg --features push --target "$TARGET"
+      - name: Check the version, and build an example
+        run: |
+          nodecfg=target/$TARGET/release/nodecfg
+          test "$("$nodecfg" --version)" = "nodecfg ${GITHUB_REF_NAME#v}"
+          mkdir dist
+          "$nodecfg" build examples/hpc --json >"dist/$TARGET.json"
+      - name: Pack
+        run: |
+          name=nodecfg-$GITHUB_REF_NAME-$TARGET
+          mkdir "$name"
+          cp README.md LICENSE "$name"
+          if [[ $RUNNER_OS == Windows ]]; then
+            cp "target/$TARGET/release/nodecfg.exe" "$name"
+            7z a "dist/$name.zip" "$name"
+          else
+            cp "target/$TARGET/release/nodecfg" "$name"
+            tar -czf "dist/$name.tar.gz" "$name"
+          fi
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.target }}
+          path: dist
+
+  publish:
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          merge-multiple: true
+      - name: Check that every system builds the same bytes
+        run: diff --from-file x86_64-unknown-linux-musl.json ./*.json
+      - name: Draft the release
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          sha256sum nodecfg-* >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes nodecfg-* SHA256SUMS
