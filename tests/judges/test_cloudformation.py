@@ -237,3 +237,11 @@ def test_the_helpers_folder_is_looked_in_first(node, launch):
     node.cloud_init(launch('cfn.install()\ncfn.signal("Web", stack = { bin = "/opt/tools" })'))
     [call] = node.calls("cfn-signal")
     assert re.fullmatch(r"--stack arn:\S+ --resource Web --region eu-west-1 --exit-code 0", " ".join(call[1:]))
+
+
+def test_properties_under_a_condition_get_user_data_in_both_branches(project):
+    web = INSTANCE | {"Properties": {"Fn::If": ["IsBig", {"InstanceType": "m7i.large"}, {}]}}
+    project.write("stack.json", json.dumps({"Resources": {"Web": web}}))
+    out = project.build('import "std/cfn"\nrole r {\nfile("/a", "")\ntarget cfn.template("./stack.json", "Web")\n}')
+    _, big, small = json.loads((out / "stack.json").read_text())["Resources"]["Web"]["Properties"]["Fn::If"]
+    assert big == {"InstanceType": "m7i.large", "UserData": small["UserData"]}

@@ -98,9 +98,13 @@ def test_a_failed_first_boot_is_signalled(node, release):
     assert node.status()["status"] == 3
 
 
-def test_an_update_that_adds_a_hook_restarts_cfn_hup(node, release):
+def test_an_update_outlives_the_cfn_hup_that_it_restarts(node, release):
     node.cloud_init(release(""))
+    node.stub("systemctl", then='[[ $1 != restart ]] || kill "$(cat /run/hup)"')
     release('hook added on cfn.update("Head", watch = null) { shell(sh"true") }')
+    ended = "flock /var/lib/nodecfg/r/nodecfg-update.hook.lock true"
+    run = node.run(f"/opt/aws/bin/cfn-hup --no-daemon & echo $! >/run/hup; wait $!; echo status $?; {ended}")
+    assert "status 143" in run.output
+    assert node.exists("/etc/cfn/hooks.d/added.conf") and node.status()["status"] == 0
     poll(node)
-    assert node.calls("systemctl").count(["systemctl", "restart", "--no-block", "cfn-hup.service"]) == 2
-    assert node.exists("/etc/cfn/hooks.d/added.conf")
+    assert len(node.calls("ran")) == 2

@@ -4,6 +4,7 @@ use ecow::EcoString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Contribution;
+use super::init::is_of_this_stack;
 use super::intrinsics::{is_constrained, is_looked_up, of_data, reference};
 use super::properties::{LIFECYCLE_HOOK, property_faults};
 use super::role::unsafe_paste;
@@ -31,9 +32,39 @@ pub(super) fn is_list(parameter: &Value) -> bool {
     type_of(parameter).contains("List")
 }
 
+/// What each resource depends on.
+type Graph = FxHashMap<EcoString, Vec<EcoString>>;
+
+fn reaches(graph: &Graph, from: &str, to: &str) -> bool {
+    let (mut pending, mut seen) = (vec![from], FxHashSet::default());
+    while let Some(next) = pending.pop() {
+        if next == to {
+            return true;
+        }
+        let names = graph.get(next).into_iter().flatten().map(EcoString::as_str);
+        pending.extend(names.filter(|name| seen.insert(*name)));
+    }
+    false
+}
+
 impl Stack<'_> {
     pub(super) fn check(&mut self, roles: &[&Contribution], added: &FxHashMap<EcoString, &Note>) {
         let graph = self.dependencies();
+        for role in roles {
+            role.deployed
+                .iter()
+                .for_each(|(used, in_metadata)| self.check_value(role, used, *in_metadata, &graph));
+            let of_a_stack = role.notes("cfn.watch").filter(|note| is_of_this_stack(note));
+            role.notes("cfn.update").chain(of_a_stack).for_each(|note| self.check_watch(note));
+            let reported = self.diagnostics.len();
+            role.notes("cfn.init").for_each(|note| self.check_init(note));
+            if self.diagnostics.len() == reported {
+                self.check_config_sets_run(role, roles);
+            }
+            self.check_own_init(role, roles);
+            self.check_dynamic_references(role);
+            role.notes("aws.terminating").for_each(|note| self.check_own_group(role, note));
+        }
         for (id, resource) in self.resources.clone() {
             let note = added.get(&id);
             let trace = note.map(|note| note.trace.clone()).unwrap_or_default();
@@ -49,19 +80,6 @@ impl Stack<'_> {
                 self.check_added(&id, &resource, note, &graph);
             }
         }
-        for role in roles {
-            role.deployed
-                .iter()
-                .for_each(|(used, in_metadata)| self.check_value(role, used, *in_metadata, &graph));
-            for note in role.notes("cfn.update") {
-                self.check_watch(note);
-            }
-            role.notes("cfn.init").for_each(|note| self.check_init(note));
-            self.check_config_sets_run(role, roles);
-            self.check_own_init(role, roles);
-            self.check_dynamic_references(role);
-            role.notes("aws.terminating").for_each(|note| self.check_own_group(role, note));
-        }
         if let Some(role) = roles.first().filter(|_| self.resources.len() > 500) {
             self.error(
                 &role.trace,
@@ -72,7 +90,7 @@ impl Stack<'_> {
         }
     }
 
-    fn dependencies(&self) -> FxHashMap<EcoString, Vec<EcoString>> {
+    fn dependencies(&self) -> Graph {
         let of = |resource: &Value| {
             let waits = resource
                 .get("DependsOn")
@@ -91,7 +109,7 @@ impl Stack<'_> {
         found: &Reference,
         place: Origin,
         trace: &Trace,
-        graph: &FxHashMap<EcoString, Vec<EcoString>>,
+        graph: &Graph,
     ) {
         let name = found.name.as_str();
         if !self.resources.contains_key(name) {
@@ -102,52 +120,28 @@ impl Stack<'_> {
             return;
         }
         self.check_output(found, place, trace);
-        let (mut pending, mut seen) = (vec![name], FxHashSet::default());
-        while let Some(next) = pending.pop() {
-            if next == from {
-                // Two resources that refer to each other are one mistake.
-                self.cycles.insert((from.into(), name.into()));
-                if name != from && self.cycles.contains(&(name.into(), from.into())) {
-                    return;
-                }
-                let message = if name == from {
-                    format!("`{from}` cannot refer to itself")
-                } else {
-                    format!("`{from}` cannot refer to `{name}`, which depends on it")
-                };
-                let help = match self.resources.get(name).map(type_of) {
-                    Some(GROUP) => {
-                        "find it out on the node: `aws.tag(\"aws:autoscaling:groupName\")`"
-                    }
-                    Some(INSTANCE) => {
-                        "find it out on the node: `aws.instance_id`, `aws.private_ip`"
-                    }
-                    _ => {
-                        "find it out on the node, as with `aws.parameter`, or pass it in as a parameter"
-                    }
-                };
-                return self
-                    .diagnostics
-                    .push(Diagnostic::error(Code::Cycle, place, message, help).via(trace));
-            }
-            pending.extend(
-                graph
-                    .get(next)
-                    .into_iter()
-                    .flatten()
-                    .map(EcoString::as_str)
-                    .filter(|name| seen.insert(*name)),
-            );
+        // However many resources are on a cycle, it is one mistake.
+        let is_on_it = |other: &EcoString| {
+            other != from && reaches(graph, from, other) && reaches(graph, other, from)
+        };
+        if !reaches(graph, name, from) || self.cyclic.iter().any(is_on_it) {
+            return;
         }
+        self.cyclic.insert(from.into());
+        let message = if name == from {
+            format!("`{from}` cannot refer to itself")
+        } else {
+            format!("`{from}` cannot refer to `{name}`, which depends on it")
+        };
+        let help = match self.resources.get(name).map(type_of) {
+            Some(GROUP) => "find it out on the node: `aws.tag(\"aws:autoscaling:groupName\")`",
+            Some(INSTANCE) => "find it out on the node: `aws.instance_id`, `aws.private_ip`",
+            _ => "find it out on the node, as with `aws.parameter`, or pass it in as a parameter",
+        };
+        self.diagnostics.push(Diagnostic::error(Code::Cycle, place, message, help).via(trace));
     }
 
-    fn check_added(
-        &mut self,
-        id: &str,
-        resource: &Value,
-        note: &Note,
-        graph: &FxHashMap<EcoString, Vec<EcoString>>,
-    ) {
+    fn check_added(&mut self, id: &str, resource: &Value, note: &Note, graph: &Graph) {
         each_reference(resource, &mut |found| {
             self.check_reference(id, &found, found.origin, &note.trace, graph)
         });
@@ -172,7 +166,7 @@ impl Stack<'_> {
         role: &Contribution,
         used: &Deployed,
         in_metadata: bool,
-        graph: &FxHashMap<EcoString, Vec<EcoString>>,
+        graph: &Graph,
     ) {
         let Source::Deploy(intrinsic) = &used.late.source else { return };
         let place = if used.late.origin.is_std(self.db) { used.holder } else { used.late.origin };

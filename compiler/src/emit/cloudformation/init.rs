@@ -1,5 +1,6 @@
 //! Checks of Init metadata, of what runs it and of what watches it. CloudFormation checks none.
 
+use super::intrinsics::of_data;
 use super::properties::SHAPES;
 use super::stack::Stack;
 use super::{Contribution, INIT};
@@ -8,8 +9,14 @@ use crate::diagnostic::{Code, Diagnostic, Origin};
 use crate::formats::json;
 use crate::plan::Note;
 use crate::validate::shape::Check;
-use crate::value::intrinsic::function;
+use crate::value::intrinsic::{Reference, function};
 use crate::value::{Kind, Value};
+
+/// Whether the note's `stack` can only be the one that the template makes.
+pub(super) fn is_of_this_stack(note: &Note) -> bool {
+    let stack = note.data.get("stack").and_then(|stack| Reference::of(&of_data(stack)));
+    stack.is_some_and(|stack| matches!(stack.name.as_str(), "AWS::StackId" | "AWS::StackName"))
+}
 
 fn runs_by_hand(role: &Contribution) -> bool {
     role.notes("cfn.init").next().is_none() && role.text.contains("cfn-init")

@@ -9,8 +9,10 @@ use crate::plan::Note;
 use crate::value::Value;
 use crate::value::intrinsic::Reference;
 
+const NAME: [&str; 2] = ["Properties", "AutoScalingGroupName"];
+
 fn group_of(resource: &Value) -> Option<Reference> {
-    let name = resource.find(&["Properties", "AutoScalingGroupName"]);
+    let name = resource.find(&NAME);
     name.filter(|_| type_of(resource) == LIFECYCLE_HOOK).and_then(Reference::of)
 }
 
@@ -25,6 +27,19 @@ impl Stack<'_> {
     }
 
     pub(super) fn check_hook_group(&mut self, resource: &Value, trace: &Trace) {
+        let is_logical_id = |name: &&Value| {
+            type_of(resource) == LIFECYCLE_HOOK
+                && self
+                    .resources
+                    .get(name.str())
+                    .is_some_and(|group| type_of(group) == GROUP && group.find(&NAME).is_none())
+        };
+        if let Some(name) = resource.find(&NAME).filter(is_logical_id) {
+            let message = format!("`{}` is the group's logical id, not its name", name.str());
+            let help =
+                format!("refer to it: `cfn.ref(\"{0}\")`, or `!Ref {0}` in a template", name.str());
+            return self.error(trace, name.origin, message, help);
+        }
         let Some(group) = group_of(resource).filter(|group| group.attribute.is_none()) else {
             return;
         };

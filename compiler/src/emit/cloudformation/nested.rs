@@ -40,7 +40,7 @@ impl Stack<'_> {
         for (_, resource) in child.get("Resources")?.entries() {
             let group =
                 resource.find(&["Properties", "AutoScalingGroupName"]).and_then(Reference::of);
-            if group.is_some_and(|group| !is_declared(&child, &group.name)) {
+            if group.is_none_or(|group| !is_declared(&child, &group.name)) {
                 self.check_hook_group(resource, &note.trace);
             }
         }

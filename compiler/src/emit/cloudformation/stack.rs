@@ -4,7 +4,7 @@ use ecow::EcoString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::checks::PSEUDO_PARAMETERS;
-use super::intrinsics::of_data;
+use super::intrinsics::{call, of_data};
 use super::{Contribution, INIT};
 use crate::db::{Db, SourceFile};
 use crate::diagnostic::words::listed;
@@ -22,8 +22,8 @@ pub(super) struct Stack<'a> {
     pub resources: Entries,
     /// The child of each nested stack that a role adds.
     pub children: FxHashMap<EcoString, Value>,
-    /// The references that have been found to close a cycle.
-    pub cycles: FxHashSet<(EcoString, EcoString)>,
+    /// The resources for which a cycle has been reported.
+    pub cyclic: FxHashSet<EcoString>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Stack<'a> {
             original,
             resources: original.get("Resources").and_then(Value::map).cloned().unwrap_or_default(),
             children: FxHashMap::default(),
-            cycles: FxHashSet::default(),
+            cyclic: FxHashSet::default(),
             diagnostics: Vec::new(),
         }
     }
@@ -205,15 +205,8 @@ impl<'a> Stack<'a> {
             return false;
         };
         let placeholder = format!("nodecfg:{}", role.role);
-        let is_literal = |depth: &usize| {
-            resource.find(&path[..*depth]).is_none_or(|parent| function(parent).is_none())
-        };
         let old = resource.find(path);
-        let new = if (1..path.len()).all(|depth| is_literal(&depth)) {
-            old.map_or(Some(role.user_data.clone()), |old| fill(old, &placeholder, &role.user_data))
-        } else {
-            None
-        };
+        let new = with_user_data(Some(&resource), path, &placeholder, &role.user_data);
         let first = owners.insert(id, role);
         let Some(new) = new else {
             let error = Diagnostic::error(
@@ -234,7 +227,7 @@ impl<'a> Stack<'a> {
             ));
             return false;
         };
-        self.set(id, path, new);
+        self.resources.insert(id.into(), new);
         self.add_config_sets(role, &resource);
         true
     }
@@ -303,6 +296,30 @@ impl<'a> Stack<'a> {
     }
 }
 
+/// `old` with `user_data` at `path`, in both branches of each `Fn::If` on the way there.
+fn with_user_data(
+    old: Option<&Value>,
+    path: &[&str],
+    placeholder: &str,
+    user_data: &Value,
+) -> Option<Value> {
+    let Some((key, rest)) = path.split_first() else {
+        return old.map_or(Some(user_data.clone()), |old| fill(old, placeholder, user_data));
+    };
+    let old = old.cloned().unwrap_or(Kind::Null.at(user_data.origin));
+    match function(&old) {
+        None => Some(old.with(&[key], with_user_data(old.get(key), rest, placeholder, user_data)?)),
+        Some(("Fn::If", argument)) => {
+            let (condition, branches) = argument.items().split_first()?;
+            let branches =
+                branches.iter().map(|it| with_user_data(Some(it), path, placeholder, user_data));
+            let items = [Some(condition.clone())].into_iter().chain(branches);
+            Some(call("Fn::If", Kind::list(items.collect::<Option<_>>()?).at(argument.origin)))
+        }
+        Some(_) => None,
+    }
+}
+
 /// `old` with `user_data` for the placeholder, if it has that.
 fn fill(old: &Value, placeholder: &str, user_data: &Value) -> Option<Value> {
     match function(old) {
@@ -316,7 +333,7 @@ fn fill(old: &Value, placeholder: &str, user_data: &Value) -> Option<Value> {
                 .into_iter()
                 .zip(argument.items())
                 .map(|(new, old)| new.unwrap_or_else(|| old.clone()));
-            Some(super::intrinsics::call("Fn::If", Kind::list(items.collect()).at(argument.origin)))
+            Some(call("Fn::If", Kind::list(items.collect()).at(argument.origin)))
         }
         Some(_) => None,
     }
