@@ -229,7 +229,8 @@ impl<'db> Run<'db> {
     fn check_parameters(&mut self, all_items: &[ItemId]) {
         let (values, file_errors) = given(self.db);
         file_errors.iter().for_each(|error| self.reports.add(error, None));
-        if values.is_empty() {
+        // A declaration may be in what could not be read.
+        if values.is_empty() || self.reports.has_errors() {
             return;
         }
         let parameters = all_items.iter().filter(|item| item.kind(self.db) == ItemKind::Param);

@@ -22,7 +22,7 @@ BOOTABLE = [example for example in EXAMPLES if needs_only_built_in_steps(example
 def build(project, example):
     project.run("check", "--deny-warnings", example)
     project.run("build", example)
-    return [file for file in sorted(project.out.glob("*/**/*")) if file.is_file()]
+    return [file for file in sorted(project.out.rglob("[!.]*")) if file.is_file()]
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)

@@ -23,6 +23,8 @@ pub enum Severity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
     Node(ItemId, NodeId),
+    /// A line of a string's text, counted from 0.
+    Line(ItemId, NodeId, u16),
     /// The text of an item, for what has no node.
     Item(ItemId),
     /// An offset in a script, a template or a data file.
@@ -32,7 +34,7 @@ pub enum Origin {
 impl Origin {
     pub(crate) fn file(self, db: &dyn Db) -> SourceFile {
         match self {
-            Origin::Node(item, _) | Origin::Item(item) => item.file(db),
+            Origin::Node(item, _) | Origin::Line(item, ..) | Origin::Item(item) => item.file(db),
             Origin::File(file, _) => file,
         }
     }

@@ -151,9 +151,15 @@ fn carries(plan: &Plan, target: &Target, step: &Step) -> bool {
 }
 
 fn check_carried(plan: &Plan, targets: &[Target], findings: &mut Findings) {
-    let mut elsewhere = Vec::new();
+    let (mut elsewhere, mut reported) = (Vec::new(), rustc_hash::FxHashSet::default());
     for step in &plan.steps {
         if !targets.iter().any(|target| carries(plan, target, step)) {
+            // One call of a library's runner is one mistake, however many steps it makes.
+            if !reported.insert(
+                step.trace.calls().map(|call| call.site).find(|site| !site.is_std(findings.db)),
+            ) {
+                continue;
+            }
             let message = format!(
                 "no target carries the step `{}`, so it would never run",
                 excerpt(&step.name())

@@ -28,7 +28,7 @@ pub(super) fn quoted(text: &str, out: &mut String) {
     if is_readable(text.as_bytes()) && !text.contains('\'') {
         return out.extend(["'", text, "'"]);
     }
-    if is_readable(text.as_bytes()) && !text.contains(['"', '$', '`', '\\', '!', '~']) {
+    if is_readable(text.as_bytes()) && !text.contains(['"', '$', '`', '\\', '!', '~', '\n']) {
         return out.extend(["\"", text, "\""]);
     }
     out.push_str("$'");

@@ -242,7 +242,7 @@ for_shell() { value=${value//\'/\'\\\'\'}; }
 
 for_powershell() {
   local quote
-  for quote in \' $'\xe2\x80'{$'\x98',$'\x99',$'\x9a',$'\x9b'}; do value=${value//$quote/$quote$quote}; done
+  for quote in \' $'\xe2\x80\x98' $'\xe2\x80\x99' $'\xe2\x80\x9a' $'\xe2\x80\x9b'; do value=${value//$quote/$quote$quote}; done
 }
 
 for_json() {

@@ -148,14 +148,15 @@ impl Evaluator<'_> {
                 self.spend(2000 + values.kind.extent().items, site)?;
                 let text = readable_text(db, file, asked)
                     .and_then(|source| formats::jinja::render(source, start, values));
-                self.or_fail(text.map_err(|error| {
+                let (text, steps) = self.or_fail(text.map_err(|error| {
                     if error.code == Code::Template {
                         error.also(site, "rendered here")
                     } else {
                         error
                     }
-                }))?
-                .into()
+                }))?;
+                self.spend(steps as usize * 2, site)?;
+                text.into()
             }
             _ => return Err(Halt::Failed),
         };

@@ -165,6 +165,10 @@ impl Evaluator<'_> {
     fn matches(&mut self, text: &str, pattern: &Value) -> Eval<bool> {
         self.spend(text.len() / 4, pattern.origin)?;
         let mut cost = 0;
+        // What a pattern may cost to compile, charged once, whichever thread has met it before.
+        if self.patterns.insert(pattern.string().cloned().unwrap_or_default()) {
+            self.spend(20_000, pattern.origin)?;
+        }
         let found = PATTERNS.with_borrow_mut(|patterns| {
             if let Some(regex) = patterns.get(pattern.str()) {
                 return Ok(regex.is_match(text));

@@ -73,6 +73,7 @@ struct Evaluator<'db> {
     body: hooks::Body,
     hooks: Vec<hooks::HookUse>,
     hook_names: FxHashMap<String, (Origin, Trace)>,
+    patterns: rustc_hash::FxHashSet<EcoString>,
     step_count: usize,
     roles: Vec<RoleDeclaration>,
 }
@@ -138,6 +139,7 @@ impl<'db> Evaluator<'db> {
             body: hooks::Body::default(),
             hooks: Vec::new(),
             hook_names: FxHashMap::default(),
+            patterns: Default::default(),
             step_count: 0,
             roles: Vec::new(),
         }

@@ -63,6 +63,13 @@ impl Input<'_> {
     fn origin_at(self, offset: usize) -> Origin {
         match self.origin {
             Origin::File(file, 0) => Origin::File(file, offset as u32),
+            // Counting lines for each value is quadratic, so only short texts get them.
+            Origin::Node(item, node) if offset < 1 << 16 => Origin::Line(
+                item,
+                node,
+                memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset.min(self.text.len())])
+                    .count() as u16,
+            ),
             origin => origin,
         }
     }

@@ -1,11 +1,11 @@
 //! From places, which survive edits, to positions in today's text.
 
-use nodecfg_grammar::ast::Expr;
+use nodecfg_grammar::ast::{Expr, NodeId};
 use nodecfg_grammar::{Span, comments};
 
 use crate::db::{Db, SourceFile};
 use crate::diagnostic::{Code, Origin, Place};
-use crate::parse::{item_text, parsed, source_text};
+use crate::parse::{ItemId, item_text, parsed, source_text};
 
 /// A range of a file's [`source_text`], on character boundaries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,21 @@ impl Location {
     }
 }
 
+/// The range of a string's text that is one of its lines.
+fn line_of_string(db: &dyn Db, item: ItemId, node: NodeId, line: u16) -> Place {
+    let text = if let Some(Expr::String(text)) = parsed(db, item).tree.get(node) {
+        text.as_str()
+    } else {
+        ""
+    };
+    let start: usize = text.split_inclusive('\n').take(line.into()).map(str::len).sum();
+    let written = text[start..].lines().next().unwrap_or("");
+    item.at(node).within(Span::new(
+        start + written.len() - written.trim_start().len(),
+        start + written.len(),
+    ))
+}
+
 pub(super) fn locate(db: &dyn Db, place: Place) -> Location {
     let file = place.origin.file(db);
     let text = source_text(db, file);
@@ -32,6 +47,9 @@ pub(super) fn locate(db: &dyn Db, place: Place) -> Location {
         (Origin::File(_, offset), _) => {
             let start = text.floor_char_boundary(offset as usize);
             Span::new(start, start + text[start..].find('\n').unwrap_or(text.len() - start))
+        }
+        (Origin::Line(item, node, line), _) => {
+            return locate(db, line_of_string(db, item, node, line));
         }
         (Origin::Item(item), within) => {
             within.unwrap_or(parsed(db, item).extent).shifted(item.span(db).start)
@@ -90,7 +108,9 @@ pub(super) fn is_allowed(db: &dyn Db, place: Place, code: Code) -> bool {
     let Location { file, span } = locate(db, place);
     let allows =
         |offset: u32| comments::allows(source_text(db, file), offset as usize, code.name());
-    let Origin::Node(item, _) = place.origin else { return allows(span.start) };
+    let (Origin::Node(item, _) | Origin::Line(item, ..)) = place.origin else {
+        return allows(span.start);
+    };
     let base = item.span(db).start;
     item_text(db, item).contains("allow:")
         && (allows(span.start)

@@ -25,8 +25,10 @@ pub(crate) fn validate(plan: &mut Plan, is_complete: bool, findings: &mut Findin
     protect_secrets(plan, findings.db);
     platform::check(plan, is_complete, findings);
     paths::check_and_merge(&mut plan.steps, findings);
-    plan.cloud_config = cloud_config::check_and_merge(&plan.steps, findings);
-    parts::check(plan, findings);
+    if plan.platform.format == crate::plan::UserDataFormat::Mime {
+        plan.cloud_config = cloud_config::check_and_merge(&plan.steps, findings);
+        parts::check(plan, findings);
+    }
     content::check(&plan.steps, findings);
     scripts::check(plan, is_complete, findings);
 }

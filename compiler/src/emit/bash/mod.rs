@@ -16,7 +16,7 @@ use super::{Deployed, Output};
 use crate::plan::{Action, Carrier, Hook, Plan, Step, each_step};
 use crate::value::{Encoding, Hole, Text};
 
-const PREAMBLE: &str = "#!/bin/bash\n# shellcheck disable=SC1003,SC1091,SC2016,SC2088,SC2317,SC2329\nset -euo pipefail\n";
+const PREAMBLE: &str = "#!/bin/bash\n# shellcheck disable=SC1003,SC1078,SC1079,SC1091,SC2016,SC2088,SC2317,SC2329\nset -euo pipefail\n";
 
 pub(crate) struct Program {
     /// All but the preamble and the deploy-time values.

@@ -23,12 +23,18 @@ const MAX_TAG_BYTES: usize = 128 << 10;
 
 struct Rendering {
     output: Result<Vec<u8>, Error>,
+    fuel_used: u64,
     late: Vec<Value>,
     /// The first late value that was not simply printed.
     misused: Option<Value>,
 }
 
-pub(crate) fn render(source: &str, origin: Origin, values: &Value) -> Result<Text, Diagnostic> {
+/// The text, and how many steps it took.
+pub(crate) fn render(
+    source: &str,
+    origin: Origin,
+    values: &Value,
+) -> Result<(Text, u64), Diagnostic> {
     if values.map().is_none() {
         return Err(refuse(
             values,
@@ -48,9 +54,9 @@ pub(crate) fn render(source: &str, origin: Origin, values: &Value) -> Result<Tex
     stacker::maybe_grow(stack, stack * 2, || render_text(source, origin, values))
 }
 
-fn render_text(source: &str, origin: Origin, values: &Value) -> Result<Text, Diagnostic> {
+fn render_text(source: &str, origin: Origin, values: &Value) -> Result<(Text, u64), Diagnostic> {
     let hidden = source.replace(BASH_LENGTH.0, BASH_LENGTH.1);
-    let Rendering { output, late, misused } = run(&hidden, values, FUEL)?;
+    let Rendering { output, fuel_used, late, misused } = run(&hidden, values, FUEL)?;
     if !late.is_empty() {
         let probe = late::probe(&hidden);
         if let Some(value) = run(&probe, values, FUEL)?.misused.or(misused) {
@@ -74,7 +80,7 @@ fn render_text(source: &str, origin: Origin, values: &Value) -> Result<Text, Dia
             }
         }
     }
-    Ok(text)
+    Ok((text, fuel_used))
 }
 
 fn run(source: &str, values: &Value, fuel: u64) -> Result<Rendering, Diagnostic> {
@@ -85,10 +91,16 @@ fn run(source: &str, values: &Value, fuel: u64) -> Result<Rendering, Diagnostic>
         if !late.is_empty() {
             late::watch_comparisons(&mut jinja);
         }
-        jinja.template_from_str(source)?.render_captured_to(context, &mut output).map(drop)
+        let rendered = jinja.template_from_str(source)?.render_captured_to(context, &mut output)?;
+        Ok(rendered.state().fuel_levels().map_or(0, |(used, _)| used))
     });
     let misused = watch.misused.get().map(|index| late[*index].clone());
-    Ok(Rendering { output: result.map(|()| output.0), late, misused })
+    Ok(Rendering {
+        fuel_used: *result.as_ref().unwrap_or(&0),
+        output: result.map(|_| output.0),
+        late,
+        misused,
+    })
 }
 
 /// A late value cannot tell where it is used, but a rendering that runs out of fuel just before
