@@ -30,3 +30,16 @@ pub fn format(source: &str) -> Option<String> {
     }
     Some(out)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::format;
+
+    #[test]
+    fn a_union_in_a_column_stays_so_with_its_comments() {
+        let column = "type S =\n  | \"a\" # one\n  # two\n  | \"b\"\n";
+        for source in [column, "type S = \"a\" # one\n# two\n| \"b\""] {
+            assert_eq!(format(source).as_deref(), Some(column));
+        }
+    }
+}

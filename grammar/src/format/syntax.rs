@@ -20,6 +20,7 @@ const PARAMETERS: Brackets = brackets("(", ")", ", ", ",");
 const ITEMS: Brackets = brackets("[", "]", ", ", ",");
 const FIELDS: Brackets = brackets("{", "}", ", ", "");
 const BLOCK: Brackets = brackets("{", "}", "", "");
+const MEMBERS: Brackets = brackets("=", "", " ", "");
 const FILE: Brackets = brackets("", "", "", "");
 
 /// Deeper expressions are left as written.
@@ -160,6 +161,14 @@ impl<'a> Formatter<'a> {
         Doc::list(List { brackets, entries, first_comment, last_comments, is_broken })
     }
 
+    /// A union has a line for each member if its author began it so, or put comments in it.
+    fn is_column(&self, name: NodeId, members: &[TypeExpr]) -> bool {
+        let (Some(first), Some(last)) = (members.first(), members.last()) else { return false };
+        let (start, all) = (self.span(name).end, self.between(first.id, last.id));
+        self.source[start as usize..all.start as usize].contains('\n')
+            || self.comments.iter().any(|comment| (all.start..all.end).contains(&comment.start))
+    }
+
     /// A record stays on several lines if its author began it so.
     fn opens_line(&self, span: Span) -> bool {
         self.source[span.start as usize + 1..].trim_start_matches([' ', '\t']).starts_with('\n')
@@ -175,14 +184,17 @@ impl<'a> Formatter<'a> {
             Declaration::Let(binding) => self.binding(binding),
             Declaration::Type { name, ty, refinement } => {
                 let mut doc = match (&*ty.kind, refinement) {
-                    (TypeKind::Union(members), None)
-                        if self.source[self.span(name.id).end as usize
-                            ..self.span(members[0].id).start as usize]
-                            .contains('\n') =>
-                    {
-                        let mut lines = vec![join!["type ", &*name.text, " ="]];
-                        lines.extend(members.iter().map(|member| join!["| ", self.ty(member)]));
-                        Doc::stack(lines)
+                    (TypeKind::Union(members), _) if self.is_column(name.id, members) => {
+                        let whole = Span { start: self.span(name.id).end, ..self.span(ty.id) };
+                        let members = self.list(
+                            MEMBERS,
+                            whole,
+                            true,
+                            members,
+                            |this, member| this.span(member.id),
+                            |this, member| join!["| ", this.ty(member)],
+                        );
+                        join!["type ", &*name.text, " ", members]
                     }
                     _ => join!["type ", &*name.text, " = ", self.ty(ty)],
                 };
