@@ -1,6 +1,8 @@
 //! The lens above each role, and the preview that it opens.
 
-use nodecfg_compiler::{Location, Severity, SourceFile, thousands};
+use nodecfg_compiler::parse::{items, parsed};
+use nodecfg_compiler::{Code, Location, Report, Severity, SourceFile, thousands};
+use nodecfg_grammar::ast::Expr;
 use serde_json::{Value, json};
 
 use crate::diagnostics::build_file;
@@ -13,20 +15,60 @@ const MAX_PER_LINE: usize = 4;
 pub fn lenses(snapshot: &Snapshot, file: SourceFile) -> Value {
     let (db, build) = (&snapshot.db, build_file(snapshot, file));
     let groups = build.roles.chunk_by(|a, b| a.origin == b.origin);
-    let lenses = groups.flat_map(|group| group.iter().take(MAX_PER_LINE).map(move |role| (role, group.len() > 1))).map(|(role, is_one_of_many)| {
-        let limited = role.outputs.iter().filter_map(|output| Some((output, output.limit?.max(1))));
-        let size = match limited.max_by_key(|(output, limit)| output.bytes().len() * 1000 / limit) {
-            Some((output, limit)) => {
-                let size = output.bytes().len();
-                format!("{}: {} of {} bytes ({}%)", output.name, thousands(size), thousands(limit), (size * 100).div_ceil(limit))
+    let lenses = groups
+        .flat_map(|group| group.iter().take(MAX_PER_LINE).map(move |role| (role, group.len() > 1)))
+        .map(|(role, is_one_of_many)| {
+            let limited =
+                role.outputs.iter().filter_map(|output| Some((output, output.limit?.max(1))));
+            let size =
+                match limited.max_by_key(|(output, limit)| output.bytes().len() * 1000 / limit) {
+                    Some((output, limit)) => {
+                        let size = output.bytes().len();
+                        format!(
+                            "{}: {} of {} bytes ({}%)",
+                            output.name,
+                            thousands(size),
+                            thousands(limit),
+                            (size * 100).div_ceil(limit)
+                        )
+                    }
+                    None => {
+                        let is_excess = |report: &&Report| {
+                            report.code == Code::TooLarge
+                                && report.roles.iter().any(|name| *name == role.name)
+                        };
+                        build
+                            .reports
+                            .iter()
+                            .find(is_excess)
+                            .map_or("Preview".to_owned(), |report| report.message.replace('`', ""))
+                    }
+                };
+            let title = if is_one_of_many { format!("{}/{size}", role.name) } else { size };
+            (Location::of(db, role.origin).span, role.name, title)
+        });
+    let mut lenses: Vec<_> = lenses.collect();
+    // A role that does not parse keeps its lens, or the text would jump at each key stroke.
+    for item in items(db, file).iter().filter(|item| !parsed(db, **item).errors.is_empty()) {
+        let parsed = parsed(db, *item);
+        for (_, expr) in parsed.tree.exprs() {
+            if let Expr::Role { name, .. } = expr
+                && let Expr::String(text) = &parsed.tree[*name]
+                && lenses.iter().all(|(_, known, _)| known != text)
+            {
+                lenses.push((
+                    parsed.span(*name).shifted(item.span(db).start),
+                    text,
+                    "Preview".to_owned(),
+                ));
             }
-            None => "Preview".to_owned(),
-        };
-        let title = if is_one_of_many { format!("{}/{size}", role.name) } else { size };
-        let command = json!({ "title": title, "command": "nodecfg.preview", "arguments": [snapshot.uri(file), role.name] });
-        json!({ "range": range(db, file, Location::of(db, role.origin).span), "command": command })
-    });
-    lenses.collect()
+        }
+    }
+    let lens = |(span, name, title)| {
+        let command = json!({ "title": title, "command": "nodecfg.preview", "arguments": [snapshot.uri(file), name] });
+        json!({ "range": range(db, file, span), "command": command })
+    };
+    lenses.into_iter().map(lens).collect()
 }
 
 pub fn preview(snapshot: &Snapshot, file: SourceFile, role: &str) -> Value {

@@ -273,6 +273,17 @@ def test_the_lens_and_the_preview_follow_settings(editor, project):
     assert preview(editor, "nope")["errors"]
 
 
+def test_the_lens_of_a_role_over_its_limit(editor):
+    editor.replace(MAIN, "label)", '[sha256("#{i}") for i in range(0, 900)].join(label))\n  target user_data()')
+    assert "16,384" in editor.ask("codeLens", MAIN)[0]["command"]["title"]
+
+
+@pytest.mark.parametrize("broken", ["label", "label,,)", '"label'])
+def test_the_lens_stays_while_a_role_is_broken(editor, broken):
+    editor.replace(MAIN, "label)", broken)
+    assert [lens["range"]["start"]["line"] for lens in editor.ask("codeLens", MAIN)] == [6]
+
+
 def test_a_setting_of_the_wrong_type_is_reported(editor):
     configure(editor, port="eighty")
     assert editor.take(lambda message: "eighty" in json.dumps(message))["method"] == "textDocument/publishDiagnostics"
