@@ -32,6 +32,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
     ),
     workspace.registerTextDocumentContentProvider(SCHEME, preview),
     languages.registerCodeLensProvider({ scheme: SCHEME }, preview),
+    window.registerFileDecorationProvider(preview),
     server.onDidBuild(() => {
       preview.refresh();
     }),

@@ -34,14 +34,17 @@ function label({ name, size, limit }: Output): string {
   return `${name} (${amounts.map((amount) => amount.toLocaleString("en")).join(" of ")} bytes)`;
 }
 
-export class Preview implements vscode.TextDocumentContentProvider, vscode.CodeLensProvider {
+export class Preview
+  implements vscode.TextDocumentContentProvider, vscode.CodeLensProvider, vscode.FileDecorationProvider
+{
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
-  private readonly lensesChanged = new vscode.EventEmitter<void>();
+  private readonly rebuilt = new vscode.EventEmitter<undefined>();
   /** By document. While the source is broken, the outputs are those of the last good build. */
   private readonly shown = new Map<string, Built>();
 
   readonly onDidChange = this.changed.event;
-  readonly onDidChangeCodeLenses = this.lensesChanged.event;
+  readonly onDidChangeCodeLenses = this.rebuilt.event;
+  readonly onDidChangeFileDecorations = this.rebuilt.event;
 
   constructor(private readonly server: Server) {}
 
@@ -77,7 +80,7 @@ export class Preview implements vscode.TextDocumentContentProvider, vscode.CodeL
       built.outputs = this.shown.get(document.toString())?.outputs ?? [];
     }
     this.shown.set(document.toString(), built);
-    this.lensesChanged.fire();
+    this.rebuilt.fire(undefined);
     const found = built.outputs.find(({ name }) => name === output);
     if (!found) return built.errors.join("\n") || `The role ${role} no longer has the output ${output}.`;
     return found.text ?? `${label(found)} is binary.`;
@@ -100,6 +103,12 @@ export class Preview implements vscode.TextDocumentContentProvider, vscode.CodeL
       })),
     ];
     return commands.map((command) => new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), command));
+  }
+
+  /** Marks the tab of stale text, since the first line may be out of view. */
+  provideFileDecoration(document: vscode.Uri): vscode.FileDecoration | undefined {
+    if (!this.shown.get(document.toString())?.errors.length) return undefined;
+    return new vscode.FileDecoration("!", "Does not build", new vscode.ThemeColor("list.errorForeground"));
   }
 
   private async build(uri: string, role: string): Promise<Built> {

@@ -16,6 +16,7 @@ const SETTINGS = {
   "workbench.startupEditor": "none",
   "workbench.colorTheme": "Default Dark Modern",
   "editor.minimap.enabled": false,
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
   "files.autoSave": "off",
 };
 
@@ -36,12 +37,12 @@ async function isUp(): Promise<boolean> {
 }
 
 export async function withEditor(workspace: string, use: (page: Page) => Promise<void>): Promise<void> {
-  const [home, program] = [environment("HOME"), environment("CODE_SERVER")];
+  const home = environment("HOME");
   const options = ["--user-data-dir", join(home, "data"), "--disable-telemetry", "--disable-update-check"];
   write(join(home, "data/User/settings.json"), JSON.stringify(SETTINGS));
-  execFileSync(program, [...options, "--install-extension", "nodecfg.vsix"]);
+  execFileSync("code-server", [...options, "--install-extension", "nodecfg.vsix"]);
   const serving = ["--auth", "none", "--bind-addr", ADDRESS, "--disable-workspace-trust"];
-  const server = spawn(program, [...options, ...serving], { detached: true, stdio: "ignore" });
+  const server = spawn("code-server", [...options, ...serving], { detached: true, stdio: "ignore" });
   try {
     while (!(await isUp())) {
       if (server.exitCode !== null) throw new Error("code-server ended");

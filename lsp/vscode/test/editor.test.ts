@@ -20,9 +20,9 @@ role web {
 }
 `;
 
-/** The editor draws spaces as no-break spaces. */
+/** The editor draws spaces as no-break spaces, and a locator cannot hold an odd number of quotes. */
 function showing(place: Locator, text: string): Locator {
-  return place.filter({ hasText: new RegExp(text.replaceAll(" ", "\\s")) }).first();
+  return place.filter({ hasText: new RegExp(text.replaceAll(" ", "\\s").replaceAll('"', "\\x22")) }).first();
 }
 
 async function command(page: Page, text: string): Promise<void> {
@@ -71,18 +71,25 @@ void test("the extension in VS Code", async () => {
     await page.keyboard.type('\nfile("/etc/motd", "hello", if_ex');
     await page.keyboard.press("Control+Space");
     await showing(page.locator(".suggest-widget .monaco-list-row"), "if_exists").click();
-    await page.keyboard.type('"kep"');
+    await page.keyboard.type('"kep")');
 
     // A mistake is marked, the preview keeps its last good text, and a quick fix repairs it.
-    await source.locator(".squiggly-error").first().waitFor({ state: "attached" });
-    await page.keyboard.press("Escape");
-    await page.keyboard.press("F8");
-    await showing(source.locator(".marker-widget"), "keep").waitFor();
+    const message = showing(source.locator(".marker-widget"), "keep");
+    // The marks of half-typed text may still stand.
+    for (let tries = 0; tries < 30 && !(await message.isVisible()); tries++) {
+      await page.keyboard.press("Escape");
+      await page.keyboard.press("F8");
+      await page.waitForTimeout(500);
+    }
+    await message.waitFor();
     await line(preview, "listen 443").waitFor();
+    const staleMark = preview.locator('.tab [class*="monaco-decoration-item"]').first();
+    await staleMark.waitFor();
     await page.screenshot({ path: join(environment("HOME"), "vscode.png") });
     await page.keyboard.press("Escape");
     await command(page, "Auto Fix");
-    await line(source, 'if_exists = "keep"').waitFor();
+    await line(source, '^  file.*if_exists = "keep"').waitFor();
+    await staleMark.waitFor({ state: "detached" });
     await line(preview, "/etc/motd").waitFor();
 
     // Typed key by key, a fence gets no extra quote, and the formatter tidies the rest.
