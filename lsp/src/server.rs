@@ -205,7 +205,7 @@ impl Server {
 
     fn scan(&self) {
         let (folders, events) = (self.folders.clone(), self.events.0.clone());
-        std::thread::spawn(move || events.send(Event::Found(find_sources(&folders))));
+        std::thread::spawn(move || _ = events.send(Event::Found(find_sources(&folders))));
     }
 
     fn version_for(&self, request: &Request) -> Option<Value> {

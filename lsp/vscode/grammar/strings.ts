@@ -89,10 +89,12 @@ const wordBeforeHole: Rule = {
   ),
 };
 
+/** The shell's grammar takes the one in `$((1 << n))` for a here-document. */
+const shift: Rule = { name: "keyword.operator.arithmetic.shell", match: re`[ \t]*<<(?=[^(]*\)\))` };
+
 /** The terminator is indented with the fence, which the shell's grammar does not allow. */
 const hereDocument: Rule = {
-  // Before a `))`, it is a shift.
-  begin: re`[ \t]*(?<!<)(<<-?)(?![^(]*\)\))[ \t]*\\?(["']?)([A-Za-z_][\w.-]*)\2(.*)`,
+  begin: re`[ \t]*(?<!<)(<<-?)[ \t]*\\?(["']?)([A-Za-z_][\w.-]*)\2(.*)`,
   end: re`^[ \t]*(\3)(?=[ \t]*$)`,
   beginCaptures: groups(
     { name: "keyword.operator.heredoc.shell" },
@@ -107,5 +109,5 @@ const hereDocument: Rule = {
 /** Rules that come before the embedded grammar's own, at any depth of it. */
 export const injections: Record<string, Rule> = {
   [`L:(${BASH} | ${POWERSHELL}) - ${RAW}`]: { patterns: [hole] },
-  [`L:${BASH} - (string | comment | meta.arithmetic)`]: { patterns: [wordBeforeHole, hereDocument] },
+  [`L:${BASH} - (string | comment | meta.arithmetic)`]: { patterns: [wordBeforeHole, shift, hereDocument] },
 };
