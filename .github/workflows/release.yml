@@ -39,7 +39,7 @@ jobs:
       - name: Build
         run: |
           rustup toolchain install stable --profile minimal --target "$TARGET"
-          cargo +stable build --locked --release --package nodecfg --features push --target "$TARGET"
+          cargo +stable build --locked --release --package nodecfg --target "$TARGET"
       - name: Check the version, and build an example
         run: |
           nodecfg=target/$TARGET/release/nodecfg

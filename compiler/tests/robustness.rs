@@ -1,11 +1,14 @@
 //! No source makes a stage panic, overflow its stack, hang, or give up without a reason.
 //! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make the search longer or different.
 
+#[path = "support/programs.rs"]
+mod programs;
 mod support;
 
 use std::sync::LazyLock;
 
 use nodecfg_compiler::{Code, Database};
+use programs::PROGRAMS;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use support::{Memory, Outcome, outcome, seeded};
@@ -37,24 +40,6 @@ static TOKENS: LazyLock<Vec<&str>> = LazyLock::new(|| {
         sh"true" [] {} file( shell( json( from_yaml( range( capture( raw( fail( exit() user_data()
         .len() .join( .get( .known() var def return"##;
     words.split_whitespace().chain(["\n", "\n", "\n", "\n  ", "\r", "\t", "\0"]).collect()
-});
-
-/// The programs of the language tests, which use every construct.
-static PROGRAMS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/language");
-    let mut pages: Vec<_> =
-        std::fs::read_dir(folder).unwrap().flatten().map(|e| e.path()).collect();
-    pages.retain(|page| !page.ends_with("limits.md"));
-    pages.sort();
-    let mut programs = Vec::new();
-    for page in pages.iter().map(|page| std::fs::read_to_string(page).unwrap()) {
-        for block in page.split("```nodecfg").skip(1) {
-            let (info, text) = block.split("```").next().unwrap().split_once('\n').unwrap();
-            let is_body = info.contains("steps");
-            programs.push(if is_body { format!("role r {{\n{text}}}\n") } else { text.into() });
-        }
-    }
-    programs
 });
 
 /// Well-formed expressions, whatever their types, so that the later stages are reached.

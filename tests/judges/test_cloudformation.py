@@ -137,6 +137,13 @@ def test_what_no_role_touches_keeps_its_meaning_and_order(project, merged):
     assert json.dumps(after) == json.dumps(before)
 
 
+def test_numbers_in_a_json_template_keep_their_spelling(project):
+    node = '"Node": {"Type": "AWS::EC2::Instance", "Properties": {"ImageId": "ami-12345678"}}'
+    project.write("t.json", '{"Metadata": {"Versions": [1.10, 1e3]}, "Resources": {' + node + "}}")
+    out = project.build('import "std/cfn"\nrole r {\ndirectory("/a")\ntarget cfn.template("t.json", "Node")\n}')
+    assert json.loads((out / "t.json").read_text(), parse_float=str)["Metadata"]["Versions"] == ["1.10", "1e3"]
+
+
 def test_a_child_gets_what_only_its_parent_has(merged):
     parent, child = load(merged / "parent.yaml", merged / "child.yaml")
     stack = parent["Resources"]["Child"]

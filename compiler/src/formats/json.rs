@@ -1,5 +1,7 @@
 //! JSON.
 
+use std::sync::Arc;
+
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -10,18 +12,31 @@ use crate::value::{Encoding, Entries, Kind, Text, Value};
 /// On one line, without spaces.
 pub(crate) fn write(value: &Value) -> Text {
     let mut out = Text::default();
-    write_value(value, None, &mut out);
+    write_value(value, None, false, &mut out);
     out
 }
 
 pub(crate) fn write_indented(value: &Value) -> Text {
     let mut out = Text::default();
-    write_value(value, Some(0), &mut out);
+    write_value(value, Some(0), false, &mut out);
     out.push("\n");
     out
 }
 
-fn write_value(value: &Value, depth: Option<usize>, out: &mut Text) {
+/// CloudFormation turns numbers into strings, so there `1.10` is not `1.1`.
+pub(super) fn write_template(value: &Value, is_indented: bool) -> Text {
+    let mut out = Text::default();
+    write_value(value, is_indented.then_some(0), true, &mut out);
+    out.push(if is_indented { "\n" } else { "" });
+    out
+}
+
+fn write_value(value: &Value, depth: Option<usize>, keeps_spelling: bool, out: &mut Text) {
+    if let (Kind::Spelled(spelled), true) = (&value.kind, keeps_spelling)
+        && serde_json::from_str::<f64>(&spelled.1).is_ok()
+    {
+        return out.push(&spelled.1);
+    }
     let new_line = |depth: Option<usize>, out: &mut Text| {
         if let Some(depth) = depth {
             out.push("\n");
@@ -52,13 +67,13 @@ fn write_value(value: &Value, depth: Option<usize>, out: &mut Text) {
             out.append_quoted(&key.clone().into(), Encoding::Json);
             out.push(if depth.is_some() { ": " } else { ":" });
         }
-        write_value(item, inner, out);
+        write_value(item, inner, keeps_spelling, out);
     }
     new_line(depth.filter(|_| !is_empty), out);
     out.push(close);
 }
 
-pub(super) fn read(input: Input) -> Result<Value, Diagnostic> {
+pub(super) fn read(input: Input, keeps_spelling: bool) -> Result<Value, Diagnostic> {
     let whole = serde_json::from_str(input.text).map_err(|error| {
         let line_start: usize = input
             .text
@@ -68,7 +83,7 @@ pub(super) fn read(input: Input) -> Result<Value, Diagnostic> {
             .sum();
         syntax_error(input, line_start + error.column().saturating_sub(1), &error)
     })?;
-    read_value(input, whole, 0)
+    read_value(input, whole, 0, keeps_spelling)
 }
 
 fn syntax_error(input: Input, offset: usize, error: &serde_json::Error) -> Diagnostic {
@@ -78,7 +93,12 @@ fn syntax_error(input: Input, offset: usize, error: &serde_json::Error) -> Diagn
 }
 
 /// A raw value borrows from the text, which tells where it stands.
-fn read_value(input: Input, raw: &RawValue, depth: usize) -> Result<Value, Diagnostic> {
+fn read_value(
+    input: Input,
+    raw: &RawValue,
+    depth: usize,
+    keeps_spelling: bool,
+) -> Result<Value, Diagnostic> {
     let text = raw.get();
     let offset_of = |part: &str| part.as_ptr() as usize - input.text.as_ptr() as usize;
     let offset = offset_of(text);
@@ -93,7 +113,12 @@ fn read_value(input: Input, raw: &RawValue, depth: usize) -> Result<Value, Diagn
             {
                 let at = offset_of(key.get());
                 let key: String = serde_json::from_str(key.get()).map_err(invalid)?;
-                input.insert(&mut entries, key.into(), read_value(input, value, depth + 1)?, at)?;
+                input.insert(
+                    &mut entries,
+                    key.into(),
+                    read_value(input, value, depth + 1, keeps_spelling)?,
+                    at,
+                )?;
             }
             Kind::map(entries)
         }
@@ -102,7 +127,7 @@ fn read_value(input: Input, raw: &RawValue, depth: usize) -> Result<Value, Diagn
             Kind::list(
                 items
                     .into_iter()
-                    .map(|item| read_value(input, item, depth + 1))
+                    .map(|item| read_value(input, item, depth + 1, keeps_spelling))
                     .collect::<Result<_, _>>()?,
             )
         }
@@ -110,7 +135,8 @@ fn read_value(input: Input, raw: &RawValue, depth: usize) -> Result<Value, Diagn
         Some(b't' | b'f') => Kind::Bool(text == "true"),
         Some(b'n') => Kind::Null,
         _ if text.contains(['.', 'e', 'E']) => {
-            Kind::Float(serde_json::from_str(text).map_err(invalid)?)
+            let number = Kind::Float(serde_json::from_str(text).map_err(invalid)?);
+            if keeps_spelling { Kind::Spelled(Arc::new((number, text.into()))) } else { number }
         }
         _ => Kind::Int(text.parse().map_err(|_| {
             input.error(offset, "the number does not fit 64 bits", "put it in quotes")

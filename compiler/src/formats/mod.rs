@@ -44,7 +44,7 @@ impl Format {
         let text = crate::parse::clean(text);
         let input = Input { text: &text, origin, format: self };
         match self {
-            Format::Json => json::read(input),
+            Format::Json => json::read(input, false),
             Format::Yaml => yaml::read(input, yaml::Reading::Data),
             Format::Toml => toml::read(input),
         }

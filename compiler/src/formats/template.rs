@@ -21,7 +21,7 @@ fn is_json(db: &dyn Db, file: SourceFile) -> bool {
 pub(crate) fn read(db: &dyn Db, file: SourceFile) -> Result<Value, Diagnostic> {
     let (text, origin) = (source_text(db, file), Origin::File(file, 0));
     let template = match is_json(db, file) {
-        true => Format::Json.read(text, origin)?,
+        true => json::read(Input { text, origin, format: Format::Json }, true)?,
         false => yaml::read(Input { text, origin, format: Format::Yaml }, yaml::Reading::Template)?,
     };
     let error = || {
@@ -39,12 +39,16 @@ pub(crate) fn read(db: &dyn Db, file: SourceFile) -> Result<Value, Diagnostic> {
 /// In the format of `file`.
 pub(crate) fn write(db: &dyn Db, file: SourceFile, template: &Value) -> ecow::EcoString {
     let text = if is_json(db, file) {
-        json::write_indented(template)
+        json::write_template(template, true)
     } else {
         yaml::write_template(template)
     };
-    (if is_json(db, file) && text.weight() > LIMIT { json::write(template) } else { text })
-        .into_known_part()
+    (if is_json(db, file) && text.weight() > LIMIT {
+        json::write_template(template, false)
+    } else {
+        text
+    })
+    .into_known_part()
 }
 
 /// Whether a parameter is `NoEcho`.

@@ -43,7 +43,7 @@ pub(crate) enum Kind {
     Map(Arc<Sized<Entries>>),
     Path(SourceFile),
     /// A YAML scalar with its spelling, in case it is read as a string or written out again. In a
-    /// CloudFormation template, also an intrinsic with its short tag.
+    /// CloudFormation template, also a JSON number, or an intrinsic with its short tag.
     Spelled(Arc<(Kind, EcoString)>),
     /// By its place among the role's hooks.
     Hook(usize),

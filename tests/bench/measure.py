@@ -1,0 +1,135 @@
+"""Each benchmark prints one Markdown table. `run` beside this file sets them up."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import chart
+import fleet
+from shapes import BUILD, SHAPES
+
+from harness import REPOSITORY, Node, Project
+from harness.lsp import Editor
+from harness.project import BINARY
+
+COMMANDS = {
+    "nodecfg": [str(BINARY), *BUILD],
+    "jrsonnet": ["jrsonnet", "main.jsonnet"],
+    "Pkl": ["pkl", "eval", "-f", "json", "main.pkl"],
+    "CUE": ["cue", "export", "main.cue"],
+    "OpenTofu": ["tofu", "apply", "-auto-approve", "-no-color"],
+}
+
+
+def project(scratch: Path, files: fleet.Files) -> Project:
+    made = Project(Path(tempfile.mkdtemp(dir=scratch)) / "project")
+    for name, text in files.items():
+        made.write(name, text)
+    return made
+
+
+def median_seconds(where: Project, command: list[str], runs: int = 5, remove: str = "terraform.tfstate") -> float:
+    taken = []
+    for _ in range(runs):
+        subprocess.run(["rm", "-rf", remove], cwd=where.folder, check=True)
+        started = time.perf_counter()
+        subprocess.run(command, cwd=where.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+        taken.append(time.perf_counter() - started)
+    return statistics.median(taken)
+
+
+def peak_memory(where: Project, command: list[str]) -> str:
+    process = subprocess.Popen(command, cwd=where.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return f"{os.wait4(process.pid, 0)[2].ru_maxrss / 1024:.0f} MiB"
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1000:,.{1 if seconds < 0.02 else 0}f} ms"
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def peers(scratch: Path) -> None:
+    header("to JSON", "1 role", "1,000 roles", "peak memory, 1,000 roles")
+    times = {}
+    for name, command in COMMANDS.items():
+        if shutil.which(command[0]):
+            small, large = (project(scratch, fleet.LANGUAGES[name](roles)) for roles in (1, 1000))
+            times[name] = median_seconds(large, command)
+            row(name, ms(median_seconds(small, command, runs=9)), ms(times[name]), peak_memory(large, command))
+    (REPOSITORY / "docs/performance.svg").write_text(chart.bars("1,000 roles to JSON", times))
+
+
+def files(scratch: Path) -> None:
+    header("1,000 roles to files", "time")
+    where, command = project(scratch, fleet.nodecfg(1000)), [str(BINARY), "build"]
+    row("empty folder", ms(median_seconds(where, command, remove="out")))
+    row("nothing changed", ms(median_seconds(where, command)))
+
+
+def edits(scratch: Path) -> None:
+    header("edits to a file of 1,000 roles", "p95 to diagnostics", "server's memory")
+    source = fleet.nodecfg(1000)
+    editor = Editor(project(scratch, source))
+    editor.open("main.nodecfg", source["main.nodecfg"])
+    editor.diagnostics("main.nodecfg")
+    lines = source["main.nodecfg"].splitlines()
+    line = next(number for number, text in enumerate(lines) if '"app500", ' in text)
+    start = lines[line].index("10500")
+    span = {"start": {"line": line, "character": start}, "end": {"line": line, "character": start + 5}}
+    taken = []
+    for count in range(1, 10_001):
+        # Every other edit is a type error, and no text comes twice.
+        change = {"range": span, "text": f"{count / 10_000:.3f}" if count % 2 else str(20_000 + count)}
+        editor.versions["main.nodecfg"] += 1
+        document = {"uri": editor.uri("main.nodecfg"), "version": editor.versions["main.nodecfg"]}
+        started = time.perf_counter()
+        editor.notify("textDocument/didChange", {"textDocument": document, "contentChanges": [change]})
+        assert len(editor.diagnostics("main.nodecfg")) == count % 2
+        taken.append(time.perf_counter() - started)
+        if count in (1000, 10_000):
+            pages = int(Path(f"/proc/{editor.process.pid}/statm").read_text().split()[1])
+            memory = f"{pages * os.sysconf('SC_PAGE_SIZE') >> 20} MiB"
+            row(f"{count:,}", ms(statistics.quantiles(taken, n=20)[-1]), memory)
+    editor.close()
+
+
+def shapes(scratch: Path) -> None:
+    header("shape", "usual size", "time", "at ten times the size", "ratio")
+    for name, (size, generate, arguments) in SHAPES.items():
+        usual, large = (
+            median_seconds(project(scratch, generate(count)), [str(BINARY), *arguments]) for count in (size, 10 * size)
+        )
+        row(name, f"{size:,}", ms(usual), ms(large), f"{large / usual:.1f}")
+
+
+def node(scratch: Path) -> None:
+    header("step on a node", "first boot", "later boots")
+    for name, step in [("shell", 'shell(sh": PORT")'), ("file", 'file("/srv/APP", "PORT")')]:
+        where = project(scratch, {})
+        out = where.build(f"role r {{\n{fleet.each(200, step + chr(10))}target startup_script()\n}}")
+        machine = Node(where.folder / "node")
+        timed = f"TIMEFORMAT=%R; time bash {machine.install(out / 'r/startup.sh')} &>/dev/null"
+        row(f"`{name}`", *(ms(float(machine.run(timed).output.split()[-1]) / 200) for _ in range(2)))
+
+
+BENCHMARKS: dict[str, Callable[[Path], None]] = {each.__name__: each for each in (peers, files, edits, shapes, node)}
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        for wanted in sys.argv[1:] or BENCHMARKS:
+            BENCHMARKS[wanted](Path(folder))
