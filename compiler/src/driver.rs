@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use ecow::EcoString;
 use nodecfg_grammar::ItemKind;
@@ -149,18 +150,20 @@ fn item_faults(db: &dyn Db, item: ItemId) -> Option<&Faults> {
     }
 }
 
-/// Runs `work` on each job, in parallel if there are enough. The results wait in the database.
+/// Runs `work` on each job, in parallel if they take long enough. The results wait in the database.
 fn prepare<T: Sync>(db: &Database, jobs: &[T], work: impl Fn(&Database, &T) + Sync) {
     db.progress().start(jobs.len());
     let work = |db: &Database, job: &T| {
         work(db, job);
         db.progress().advance();
     };
-    if jobs.len() < 32 {
-        jobs.iter().for_each(|job| work(db, job));
-    } else {
-        jobs.par_iter().with_min_len(8).for_each_with(db.clone(), |db, job| work(db, job));
+    // A small build, or one after an edit, ends sooner than other threads would wake.
+    let (started, mut rest) = (Instant::now(), jobs);
+    while rest.len() < 32 || started.elapsed() < Duration::from_millis(2) {
+        let Some(batch) = rest.split_off(..rest.len().clamp(1, 4)) else { return };
+        batch.iter().for_each(|job| work(db, job));
     }
+    rest.par_iter().with_min_len(8).for_each_with(db.clone(), |db, job| work(db, job));
 }
 
 pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {

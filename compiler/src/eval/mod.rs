@@ -224,12 +224,15 @@ impl<'db> Evaluator<'db> {
         ))
     }
 
+    #[inline]
     fn spend(&mut self, units: usize, origin: Origin) -> Eval<()> {
         let before = self.spent;
         self.spent = before.saturating_add(units as u64);
-        if before >> 16 == self.spent >> 16 {
-            return Ok(());
-        }
+        if before >> 16 == self.spent >> 16 { Ok(()) } else { self.check_budget(origin) }
+    }
+
+    #[cold]
+    fn check_budget(&mut self, origin: Origin) -> Eval<()> {
         self.db.unwind_if_revision_cancelled();
         if self.spent > BUDGET {
             self.past_limit(origin, "this takes too many steps to evaluate")
