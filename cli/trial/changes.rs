@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::Sandbox;
 
-/// The runtime's own state, which every run changes.
-const STATE: &str = "/var/lib/nodecfg";
+/// The runtime's own state, which every run changes, and the mount points that an image may lack.
+const OURS: [&str; 4] = ["/var/lib/nodecfg", "/dev", "/proc", "/run"];
 
 #[derive(Serialize)]
 pub struct Change {
@@ -103,7 +103,9 @@ impl Sandbox {
                 (entry.path().to_owned(), metadata),
             );
             let is_for = |stub: &PathBuf| *stub == path || stub.starts_with(&path) && old.is_none();
-            if path.starts_with(STATE) || self.covered.iter().any(|(stub, _)| is_for(stub)) {
+            if OURS.iter().any(|ours| path.starts_with(ours))
+                || self.covered.iter().any(|(stub, _)| is_for(stub))
+            {
                 continue;
             }
             changes.extend(match &old {

@@ -6,6 +6,8 @@ mod report;
 mod sandbox;
 
 use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use nodecfg_compiler::inspect::Trial;
@@ -17,6 +19,7 @@ const HERE: &str = "/run/nodecfg-try";
 
 /// Marks a boot that the role ended by asking for the next.
 const REBOOTING: &str = "/run/nodecfg-rebooting";
+const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_BOOTS: u32 = 20;
 const REBOOT: &str = "systemctl reboot || shutdown -r now";
 
@@ -57,17 +60,18 @@ fn quoted(text: &str) -> String {
 }
 
 /// The script, with its log going to the events too, in order with the calls of stubs, and with
-/// `reboot()` only ending the boot.
+/// `reboot()` only ending the boot. Retries do not wait, since nothing here gets better with time.
 fn observed(script: &str) -> String {
     script
+        .replacen("in $2s\"\n    sleep \"$2\"\n", "in $2s\"\n", 1)
         .replacen(
             "\nlog() { ",
             &format!("\nlog() {{ printf 'log %s\\0' \"$*\" >>{HERE}/events; "),
             1,
         )
         .replacen(
-            &format!("{REBOOT}\n  ending="),
-            &format!(": >{REBOOTING}; [[ ! -e {HERE}/stubs/systemctl ]] || {REBOOT}\n  ending="),
+            &format!("TERM\n  {REBOOT}"),
+            &format!("TERM\n  : >{REBOOTING}; [[ ! -e {HERE}/stubs/systemctl ]] || {REBOOT}"),
             1,
         )
 }
@@ -163,7 +167,7 @@ impl Sandbox {
             }
             self.provide("driver", &driver)?;
             let known = self.events()?.len();
-            let output = self.run(&["bash", &format!("{HERE}/driver")])?;
+            let output = self.run_driver()?;
             console += &output;
             let events = self.events()?;
             let events = events.get(known..).unwrap_or_default();
@@ -179,6 +183,25 @@ impl Sandbox {
             }
         }
         Ok((self.events()?, console))
+    }
+
+    /// The report comes only at the end, so a long wait is explained meanwhile.
+    fn run_driver(&self) -> Result<String> {
+        let (running, ended) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                while ended.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    if let Ok(events) = self.events()
+                        && let Some(Event::Log(line) | Event::Run(line)) = events.last()
+                    {
+                        eprintln!("still at `{line}`; Ctrl-C stops it, and shows its output");
+                    }
+                }
+            });
+            let output = self.run(&["bash", &format!("{HERE}/driver")]);
+            drop(running);
+            output
+        })
     }
 
     fn events(&self) -> Result<Vec<Event>> {

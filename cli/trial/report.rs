@@ -9,6 +9,8 @@ use super::changes::Change;
 use crate::diagnostics::{DIM, GREEN, RED, YELLOW, file_and_line, paint};
 
 const SHOWN_LINES: usize = 40;
+/// What the runtime logs between steps, other than a step's name.
+const NOTES: [&str; 3] = ["FAILED: ", "nothing to do", "going on after the reboot"];
 
 #[derive(Serialize)]
 pub struct Report {
@@ -103,7 +105,7 @@ fn runs_of(events: Vec<Event>) -> Vec<Run> {
                 }
             }
             (event, _) if event.is_reboot() => steps.push(new_step("reboot".into())),
-            (Event::Log(line), _) if !line.starts_with("FAILED: ") && line != "nothing to do" => {
+            (Event::Log(line), _) if !NOTES.iter().any(|note| line.starts_with(note)) => {
                 is_open = true;
                 steps.push(new_step(line));
             }

@@ -126,6 +126,11 @@ def test_a_second_boot_keeps_files_and_nothing_else(report):
     }
 
 
+def test_retries_do_not_wait(report):
+    done = report('shell(sh"tool", retries = 2)', "--stub=tool=false", "--stub=sleep", status=1)
+    assert done["runs"][0]["steps"][0]["calls"] == ["tool"] * 3
+
+
 def test_a_root_that_no_longer_starts_is_a_failure(attempt):
     assert "at boot 2" in attempt('shell(sh"rm /bin/bash")', "--boots=2", status=1).stderr
 
