@@ -20,7 +20,11 @@ RUNNERS = [
         "server {\n  server_name APP.example.com;\n  location / { proxy_pass http://localhost:PORT; }\n}\n",
     ),
     ("cleanup", "/etc/tmpfiles.d/APP.conf", "d /run/APP 0750 APP APP -\nd /var/tmp/APP-PORT 0750 APP APP 7d\n"),
-    ("tools", "", "for try in 1 2 3; do\n  apt-get install -y nginx curl APP && break\n  sleep $try\ndone\nlogger PORT\n"),
+    (
+        "tools",
+        "",
+        "for try in 1 2 3; do\n  apt-get install -y nginx curl APP && break\n  sleep $try\ndone\nlogger PORT\n",
+    ),
     ("user", "", "id APP || useradd --system --home-dir /srv/APP APP\ninstall -d -o APP /srv/APP/PORT\n"),
     ("firewall", "", "if command -v ufw; then\n  ufw allow PORT/tcp comment APP\n  ufw reload\nfi\n"),
     ("unpack", "", "mkdir -p /opt/APP\ncurl -fsS https://example.com/APP.tgz |\n  tar -xz -C /opt/APP PORT\n"),
