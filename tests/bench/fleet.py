@@ -86,38 +86,32 @@ def nodecfg(roles: int) -> Files:
     return {"lib.nodecfg": nodecfg_library(), "main.nodecfg": IMPORT + each(roles, ROLE)}
 
 
-def fields(line: str, hole: str) -> str:
-    return "".join(line.replace("KEY", key).replace("TEXT", quoted(text, hole)) for key, text in OUTPUTS.items())
+def script_and_fields(line: str, hole: str) -> tuple[str, str]:
+    """A peer's spelling of the script, and of each output as a `line` with KEY and TEXT."""
+    fields = (line.replace("KEY", key).replace("TEXT", quoted(text, hole)) for key, text in OUTPUTS.items())
+    return quoted(OUTPUTS["startup.sh"], hole), "".join(fields)
 
 
 def jsonnet(roles: int) -> Files:
-    hole = '" + NAME + "'
-    script = quoted(OUTPUTS["startup.sh"], hole)
-    body = fields('"KEY": TEXT,\n', hole)
+    script, body = script_and_fields('"KEY": TEXT,\n', hole='" + NAME + "')
     library = f"local node(app, port) = local script = {script};\n{{\n{body}}};\n"
     return {"main.jsonnet": library + "{\n" + each(roles, 'APP: node("APP", PORT),\n') + "}\n"}
 
 
 def pkl(roles: int) -> Files:
-    hole = "\\(NAME)"
-    script = quoted(OUTPUTS["startup.sh"], hole)
-    body = fields('["KEY"] = TEXT\n', hole)
+    script, body = script_and_fields('["KEY"] = TEXT\n', hole="\\(NAME)")
     library = f"local function node(app: String, port: Int) = let (script = {script}) new Mapping {{\n{body}}}\n"
     return {"main.pkl": library + each(roles, 'APP = node("APP", PORT)\n')}
 
 
 def cue(roles: int) -> Files:
-    hole = "\\(NAME)"
-    script = quoted(OUTPUTS["startup.sh"], hole)
-    body = fields('"KEY": TEXT\n', hole)
+    script, body = script_and_fields('"KEY": TEXT\n', hole="\\(NAME)")
     library = f"#Node: {{\napp: string\nport: int\nlet script = {script}\nout: {{\n{body}}}\n}}\n"
     return {"main.cue": library + each(roles, 'APP: (#Node & {app: "APP", port: PORT}).out\n')}
 
 
 def terraform(roles: int) -> Files:
-    hole = "${NAME}"
-    script = quoted(OUTPUTS["startup.sh"], hole)
-    body = fields('"KEY" = TEXT\n', hole)
+    script, body = script_and_fields('"KEY" = TEXT\n', hole="${NAME}")
     ports = "locals {\nports = {\n" + each(roles, "APP = PORT\n") + "}\n}\n"
     nodes = f"{{ for app, port in local.ports : app => [for script in [{script}] : {{\n{body}}}][0] }}"
     return {"main.tf": f'{ports}output "nodes" {{\nvalue = {nodes}\n}}\n'}

@@ -11,23 +11,24 @@ use crate::value::{Encoding, Entries, Kind, Text, Value};
 
 /// On one line, without spaces.
 pub(crate) fn write(value: &Value) -> Text {
-    let mut out = Text::default();
-    write_value(value, None, false, &mut out);
-    out
+    write_with(value, None, false)
 }
 
 pub(crate) fn write_indented(value: &Value) -> Text {
-    let mut out = Text::default();
-    write_value(value, Some(0), false, &mut out);
-    out.push("\n");
-    out
+    write_with(value, Some(0), false)
 }
 
 /// CloudFormation turns numbers into strings, so there `1.10` is not `1.1`.
 pub(super) fn write_template(value: &Value, is_indented: bool) -> Text {
+    write_with(value, is_indented.then_some(0), true)
+}
+
+fn write_with(value: &Value, depth: Option<usize>, keeps_spelling: bool) -> Text {
     let mut out = Text::default();
-    write_value(value, is_indented.then_some(0), true, &mut out);
-    out.push(if is_indented { "\n" } else { "" });
+    write_value(value, depth, keeps_spelling, &mut out);
+    if depth.is_some() {
+        out.push("\n");
+    }
     out
 }
 
