@@ -121,7 +121,7 @@ pub fn build<'db>(db: &'db Database, paths: &[PathBuf], roles: &[String]) -> Res
     Ok(build)
 }
 
-/// One role of one file.
+// One role of one file. As a doc comment, this would replace the summary of a command.
 #[derive(Args)]
 pub struct OneRole {
     /// The source file

@@ -1,5 +1,7 @@
 //! The `nodecfg` command.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod commands;
 mod compare;
 mod diagnostics;
@@ -19,6 +21,11 @@ use std::process::ExitCode;
 use anstream::{ColorChoice, eprintln};
 use clap::Parser;
 
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
+
+#[cfg(not(target_os = "linux"))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -11,7 +11,6 @@ use crate::diagnostics::plural;
 use crate::folder::Changes;
 use crate::inputs::{self, Parameters};
 
-/// Build each role's outputs
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   nodecfg build

@@ -7,7 +7,6 @@ use nodecfg_compiler::Request;
 use crate::inputs::{Parameters, source_files};
 use crate::{Reported, diagnostics};
 
-/// Check everything that `build` checks, and write nothing
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   nodecfg check

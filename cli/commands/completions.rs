@@ -2,7 +2,6 @@ use std::io::Write;
 
 use clap::CommandFactory;
 
-/// Print a shell's completions
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   nodecfg completions bash > ~/.local/share/bash-completion/completions/nodecfg")]

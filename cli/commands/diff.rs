@@ -11,7 +11,6 @@ use crate::compare::{self, Revision, Side, Verdict};
 use crate::diagnostics::{GREEN, RED, YELLOW, paint, plural};
 use crate::inputs::{self, Parameters, absolute};
 
-/// Show what a change does to each role, and whether it replaces nodes
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   nodecfg diff main.nodecfg --against origin/main

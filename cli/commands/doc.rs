@@ -6,7 +6,6 @@ use nodecfg_compiler::{Database, Db, Disk, choices, reference};
 
 use crate::inputs::absolute;
 
-/// Print the reference of a module or a file, as Markdown
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   nodecfg doc std/linux

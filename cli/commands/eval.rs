@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use crate::inputs::{Parameters, absolute};
 use crate::{Reported, diagnostics};
 
-/// Print the value of an expression as JSON
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   nodecfg eval 'cidr_host(\"10.0.0.0/16\", 10)'

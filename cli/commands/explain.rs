@@ -3,7 +3,6 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use nodecfg_compiler::{Code, choices};
 
-/// Explain a diagnostic's code, with a wrong and a right example
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   nodecfg explain unsafe-hole")]

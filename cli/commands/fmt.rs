@@ -8,7 +8,6 @@ use nodecfg_compiler::{Code, Database, Db, Disk, Request};
 use crate::diagnostics::{self, plural, shown_path};
 use crate::inputs::{absolute, source_files};
 
-/// Format source files in the one canonical style
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   nodecfg fmt

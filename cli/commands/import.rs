@@ -7,7 +7,6 @@ use nodecfg_compiler::{Database, Disk, Request, Severity};
 
 use crate::inputs::absolute;
 
-/// Print a program for existing user data: MIME, a script or cloud-config, as it is, gzip or base64
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   nodecfg import user-data.txt > main.nodecfg")]

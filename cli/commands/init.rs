@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-/// Start a project with one small role
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   nodecfg init nodes")]

@@ -1,4 +1,3 @@
-/// Run the language server on standard input and output
 #[derive(clap::Args)]
 pub struct Lsp {
     /// Accepted, since editors pass it

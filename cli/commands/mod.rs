@@ -21,24 +21,47 @@ mod try_role;
 use anyhow::Result;
 use clap::Subcommand;
 
+// Only the command that is run declares its arguments, so the summaries stand here.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
+    /// Start a project with one small role
     Init(init::Init),
+    /// Build each role's outputs
     Build(build::Build),
+    /// Check everything that `build` checks, and write nothing
     Check(check::Check),
+    /// Run a role here, in a throw-away root, and report what it did
     Try(try_role::Try),
+    /// Show each role's steps in order, as a tree of runners
     Show(show::Show),
+    /// Show what a change does to each role, and whether it replaces nodes
     Diff(diff::Diff),
+    /// Print one output of one role
     Render(render::Render),
+    /// Print the value of an expression as JSON
     Eval(eval::Eval),
+    /// Upload the staged objects that their buckets lack; nothing is ever deleted
     Push(push::Push),
+    /// Print a program for existing user data: MIME, a script or cloud-config, as it is, gzip or base64
     Import(import::Import),
+    /// Answer Terraform's `external` data source
+    ///
+    /// The query on standard input holds `file`, `role` and, as a JSON string, `params`. The result maps
+    /// each output's name to its text and `<name>.base64` to its base64, and `user-data.parts` to the
+    /// MIME parts as JSON.
     Terraform(terraform::Terraform),
+    /// Format source files in the one canonical style
     Fmt(fmt::Fmt),
+    /// Try expressions, declarations and runners at a prompt
     Repl(repl::Repl),
+    /// Run the language server on standard input and output
     Lsp(lsp::Lsp),
+    /// Explain a diagnostic's code, with a wrong and a right example
     Explain(explain::Explain),
+    /// Print the reference of a module or a file, as Markdown
     Doc(doc::Doc),
+    /// Print a shell's completions
     Completions(completions::Completions),
 }
 

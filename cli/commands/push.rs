@@ -1,6 +1,5 @@
 use std::path::PathBuf;
 
-/// Upload the staged objects that their buckets lack; nothing is ever deleted
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   nodecfg build && nodecfg push")]

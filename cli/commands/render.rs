@@ -6,7 +6,6 @@ use nodecfg_compiler::{Build, Output, choices};
 
 use crate::inputs::OneRole;
 
-/// Print one output of one role
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   nodecfg render main.nodecfg --role web

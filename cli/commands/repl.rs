@@ -9,7 +9,6 @@ use rustyline::history::FileHistory;
 use crate::inputs::Parameters;
 use crate::repl::{Helper, Session};
 
-/// Try expressions, declarations and runners at a prompt
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   nodecfg repl main.nodecfg -p env=prod")]

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use crate::diagnostics::{CYAN, DIM, file_and_line, line_of, paint, shown_path};
 use crate::inputs::{self, Parameters};
 
-/// Show each role's steps in order, as a tree of runners
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   nodecfg show main.nodecfg --role web")]

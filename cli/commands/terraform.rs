@@ -8,11 +8,6 @@ use serde_json::{Map, Value, json};
 
 use crate::inputs::{OneRole, Parameters, absolute};
 
-/// Answer Terraform's `external` data source
-///
-/// The query on standard input holds `file`, `role` and, as a JSON string, `params`. The result maps
-/// each output's name to its text and `<name>.base64` to its base64, and `user-data.parts` to the
-/// MIME parts as JSON.
 #[derive(clap::Args)]
 #[command(after_help = r#"Example:
   echo '{"file": "main.nodecfg", "role": "web"}' | nodecfg terraform"#)]

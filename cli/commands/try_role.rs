@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use crate::inputs::OneRole;
 
-/// Run a role here, in a throw-away root, and report what it did
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   nodecfg try main.nodecfg --role web --stub systemctl --stub apt-get

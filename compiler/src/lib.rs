@@ -21,24 +21,21 @@ mod report;
 pub mod resolve;
 mod scratch;
 mod shell;
+mod stack;
 mod validate;
 mod value;
 mod watch;
 
 pub use db::{Database, Db, Disk, Files, Parameter, SourceFile, normalized};
-pub use diagnostic::words::thousands;
+pub use diagnostic::words::{choices, thousands};
 pub use diagnostic::{Code, Origin, Severity};
-pub use driver::{Build, Request, Role, build, choices};
+pub use driver::{Build, Request, Role, build};
 pub use emit::Output;
 pub use report::{Location, Report, line_index};
 pub use scratch::{Evaluation, evaluate};
 use sha2::{Digest, Sha256};
+use stack::with_stack;
 pub use watch::Watcher;
-
-/// Gives recursion over a user's program as much stack as it needs.
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(512 << 10, 8 << 20, work)
-}
 
 fn hex(bytes: &[u8]) -> String {
     bytes

@@ -93,6 +93,11 @@ impl<'a> Builder<'a> {
     pub fn number(&mut self, start: u32, end: u32) -> Expr {
         let span = Span { start, end };
         let written = &self.source[span.range()];
+        if let Ok(number) = written.parse()
+            && !written.starts_with('0')
+        {
+            return Expr::Int(number);
+        }
         let digits = written.replace('_', "");
         let as_string = |message: String| {
             let quoted = format!("\"{written}\"");

@@ -107,6 +107,9 @@ fn contextual(source: &str, token: Token, previous: Kind, rest: &[Token]) -> Kin
             Kind::Newline | Kind::OpenBrace | Kind::ArmBlock | Kind::Once | Kind::FatArrow
         ) && (next == Kind::Word || next == Kind::Bad || next == Kind::Int || next.starts_string());
     let follows = previous.ends_operand();
+    if !declares && !follows && previous != Kind::Newline {
+        return Kind::Word;
+    }
     match &source[token.span.range()] {
         "import" if declares => Kind::Import,
         "param" if declares => Kind::Param,

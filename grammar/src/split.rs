@@ -4,7 +4,7 @@
 use crate::MAX_DEPTH;
 use crate::lexer::{foreign_string_end, here_document_end};
 use crate::strings::{Quote, Stop};
-use crate::token::{Span, is_word_byte, line_end};
+use crate::token::{ByteSet, Span, is_word_byte, line_end};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ItemKind {
@@ -71,8 +71,9 @@ struct Splitter<'a> {
 impl<'a> Splitter<'a> {
     /// Reads the line at `start`, with any strings that it opens, and returns the next one's start.
     fn line(&mut self, start: usize) -> usize {
-        let code = self.source[start..].trim_start_matches([' ', '\t', '\r']);
-        let at = self.source.len() - code.len();
+        let margin = self.source[start..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
+        let at = start + margin.count();
+        let code = &self.source[at..];
         if code.is_empty() || code.starts_with(['\n', '#']) {
             return line_end(self.source, at) + 1;
         }
@@ -80,7 +81,10 @@ impl<'a> Splitter<'a> {
             self.consider(code);
         }
         self.code_end = self.scan(at);
-        self.line_break = line_end(self.source, self.code_end) + 1;
+        self.line_break = 1 + match self.source.as_bytes().get(self.code_end) {
+            Some(b'\n') => self.code_end,
+            _ => line_end(self.source, self.code_end),
+        };
         self.line_break
     }
 
@@ -125,7 +129,8 @@ impl<'a> Splitter<'a> {
     /// Follows brackets and strings to the end of the line's code.
     fn scan(&mut self, mut at: usize) -> usize {
         let bytes = self.source.as_bytes();
-        while let Some(&byte) = bytes.get(at) {
+        static MARKS: ByteSet = ByteSet::of(b"\n#/<'`()[]{}\"");
+        while let Some(byte) = MARKS.seek(bytes, &mut at) {
             at += 1;
             match byte {
                 b'\n' | b'#' => return self.end_line(at - 1),

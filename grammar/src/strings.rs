@@ -4,7 +4,7 @@ use ecow::EcoString;
 
 use crate::ast::Dialect;
 use crate::parse::SyntaxError;
-use crate::token::{Span, is_word_byte, line_start};
+use crate::token::{ByteSet, Span, is_word_byte, line_start};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Flavor {
@@ -31,11 +31,11 @@ pub(crate) enum Stop {
 impl Quote {
     /// Reads the opening whose first quote is at `at`.
     pub fn open(text: &[u8], at: usize) -> Quote {
-        let prefix = text[..at].iter().rev().take(3).take_while(|b| is_word_byte(**b)).count();
-        let flavor = match &text[at - prefix..at] {
-            b"r" => Flavor::Raw,
-            b"sh" => Flavor::Script(Dialect::Bash),
-            b"ps" => Flavor::Script(Dialect::PowerShell),
+        let ends_word = |before: &[u8]| before.last().is_some_and(|byte| is_word_byte(*byte));
+        let flavor = match &text[..at] {
+            [before @ .., b'r'] if !ends_word(before) => Flavor::Raw,
+            [before @ .., b's', b'h'] if !ends_word(before) => Flavor::Script(Dialect::Bash),
+            [before @ .., b'p', b's'] if !ends_word(before) => Flavor::Script(Dialect::PowerShell),
             _ => Flavor::Plain,
         };
         let run = quotes_at(text, at);
@@ -49,7 +49,8 @@ impl Quote {
     /// Finds where the text that starts at `at` stops.
     pub fn scan(self, text: &[u8], mut at: usize) -> (usize, Stop) {
         let raw = self.flavor == Flavor::Raw;
-        while let Some(&byte) = text.get(at) {
+        static MARKS: ByteSet = ByteSet::of(b"\"#\n\\");
+        while let Some(byte) = MARKS.seek(text, &mut at) {
             match byte {
                 b'"' if !self.is_fence() => return (at, Stop::Close(1)),
                 b'"' => match quotes_at(text, at) {
@@ -87,7 +88,8 @@ pub(crate) struct Cook<'a> {
 impl<'a> Cook<'a> {
     pub fn new(source: &'a str, literal: Span) -> Result<Cook<'a>, SyntaxError> {
         let written = &source[literal.range()];
-        let first_quote = literal.start as usize + written.find('"').unwrap_or(0);
+        let first_quote =
+            literal.start as usize + written.bytes().position(|byte| byte == b'"').unwrap_or(0);
         let quote = Quote::open(source.as_bytes(), first_quote);
         let start = first_quote + quote.width;
         let end = literal.end as usize - quote.width;
@@ -125,7 +127,7 @@ impl<'a> Cook<'a> {
         let written = &self.source[piece.range()];
         if self.quote.is_fence() {
             self.dedent(piece)
-        } else if self.quote.flavor == Flavor::Raw || !written.contains('\\') {
+        } else if self.quote.flavor == Flavor::Raw || memchr::memchr(b'\\', written.as_bytes()).is_none() {
             Ok(written.into())
         } else if self.quote.flavor == Flavor::Plain {
             unescape(written, piece.start as usize)

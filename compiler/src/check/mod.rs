@@ -116,7 +116,7 @@ impl<'db> Checker<'db> {
             item,
             tree,
             names,
-            types: vec![Type::Error; tree.node_count()],
+            types: (0..tree.node_count()).map(|_| Type::Error).collect(),
             locals: vec![Type::Error; names.locals.len()],
             facts: Vec::new(),
             current: NodeId(0),

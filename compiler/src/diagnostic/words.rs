@@ -71,3 +71,12 @@ pub fn thousands(number: usize) -> String {
         above => format!("{},{:03}", thousands(above), number % 1000),
     }
 }
+
+/// What to say after the news that there is no `written`.
+pub fn choices<'a>(written: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+    closest(written, known.clone()).map_or_else(
+        || format!("there are {}", listed(known, "and")),
+        |meant| format!("did you mean `{meant}`?"),
+    )
+}
+

@@ -13,7 +13,7 @@ fn is_readable(text: &[u8]) -> bool {
 
 /// Appends `text`, which holds no NUL, as one word.
 pub(super) fn word(text: &str, out: &mut String) {
-    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"_./:@%+-".contains(&byte);
+    let is_bare = |byte: u8| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'-'..=b':' | b'_' | b'@' | b'%' | b'+');
     if !text.is_empty()
         && text.bytes().all(is_bare)
         && !matches!(text, "done" | "then" | "fi" | "do" | "esac")
@@ -55,7 +55,7 @@ pub(super) fn suits_here_document(text: &str) -> bool {
 /// Appends the rest of a command line, and the document below it.
 pub(super) fn here_document(text: &str, out: &mut String) {
     let mut terminator = "EOF".to_owned();
-    while memchr::memmem::find(text.as_bytes(), terminator.as_bytes()).is_some() {
+    while text.contains(&terminator) {
         terminator = format!(
             "END_{}",
             &crate::sha256(&[terminator.as_bytes(), text.as_bytes()].concat())[..8]

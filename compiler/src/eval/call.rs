@@ -4,12 +4,28 @@ use nodecfg_grammar::ast::{Argument, CallableKind, Declaration, Expr, NodeId};
 
 use super::{Eval, Evaluator, Halt};
 use crate::check::{Callable, Note, Presence, signature};
+use crate::db::Db;
 use crate::diagnostic::{Code, Diagnostic, Origin};
 use crate::parse::ItemId;
 use crate::resolve::Meaning;
 use crate::value::{Kind, Value};
 
 const MAX_CALL_DEPTH: usize = 2000;
+
+/// By parameter. A built-in's defaults are constants, so they are evaluated once for all calls.
+#[salsa::tracked(no_eq, returns(deref))]
+fn native_defaults(db: &dyn Db, item: ItemId) -> Vec<Value> {
+    let mut evaluator = Evaluator::new(db, item);
+    let params = signature(db, item).callable().into_iter().flat_map(|callable| &callable.params);
+    let defaults = params.map(|(_, param)| {
+        let value = match param.presence {
+            Presence::Default(node) => evaluator.default(node, &param.ty).ok(),
+            Presence::Optional | Presence::Required => None,
+        };
+        value.unwrap_or(Kind::Null.at(item.at(param.declared.1)))
+    });
+    defaults.collect()
+}
 
 impl<'db> Evaluator<'db> {
     pub(super) fn call(
@@ -48,7 +64,7 @@ impl<'db> Evaluator<'db> {
         }
         // A built-in function makes no step and runs no code, so it needs no place in the chain.
         if callable.is_native && callable.kind == CallableKind::Function {
-            let values = self.with_defaults(item, callable, site, given)?;
+            let values = self.with_native_defaults(item, given);
             return self.function(item.name(self.db), values, site);
         }
         let inner = self.trace.push(site, item);
@@ -68,7 +84,7 @@ impl<'db> Evaluator<'db> {
         first: Option<Value>,
         arguments: &[Argument],
     ) -> Eval<Vec<Value>> {
-        let mut values = vec![Kind::Failed.at(site); callable.params.len()];
+        let mut values: Vec<Value> = callable.params.iter().map(|_| Kind::Failed.at(site)).collect();
         let implied = usize::from(first.is_some());
         if let Some(first) = first {
             values[0] = first;
@@ -94,20 +110,16 @@ impl<'db> Evaluator<'db> {
         outcome.map(|()| values)
     }
 
-    fn with_defaults(
-        &mut self,
-        item: ItemId,
-        callable: &Callable,
-        site: Origin,
-        given: Vec<Value>,
-    ) -> Eval<Vec<Value>> {
-        if !given.iter().any(|value| matches!(value.kind, Kind::Failed)) {
-            return Ok(given);
+    fn with_native_defaults(&self, item: ItemId, mut given: Vec<Value>) -> Vec<Value> {
+        let is_left_out = |value: &Value| matches!(value.kind, Kind::Failed);
+        if given.iter().any(is_left_out) {
+            for (value, default) in given.iter_mut().zip(native_defaults(self.db, item)) {
+                if is_left_out(value) {
+                    value.clone_from(default);
+                }
+            }
         }
-        self.in_item(item, given, |this| {
-            this.fill_defaults(callable, site)?;
-            Ok(this.stack.drain(this.frame.base..).take(callable.params.len()).collect())
-        })
+        given
     }
 
     /// In the callee's frame, where each default sees the parameters before it.
@@ -145,7 +157,7 @@ impl<'db> Evaluator<'db> {
     ) -> Eval<Value> {
         let nothing = Kind::Null.at(site);
         if callable.is_native {
-            let values = self.with_defaults(item, callable, site, given)?;
+            let values = self.with_native_defaults(item, given);
             return self.step(item.name(self.db), values, site).map(|()| nothing);
         }
         if callable.kind == CallableKind::OnceRunner

@@ -1,21 +1,12 @@
 //! The built-in methods. The receiver is the first argument.
 
-use std::cell::RefCell;
-
-use ecow::EcoString;
 use nodecfg_grammar::ast::Operator;
-use regex::{Regex, RegexBuilder};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::operator::compare;
 use super::{Eval, Evaluator, Halt};
 use crate::diagnostic::Origin;
 use crate::value::{Kind, Text, Value};
-
-thread_local! {
-    /// A refinement tests one pattern again and again, and compiling it costs far more than that.
-    static PATTERNS: RefCell<FxHashMap<EcoString, Regex>> = RefCell::default();
-}
 
 impl Evaluator<'_> {
     pub(super) fn method(&mut self, name: &str, arguments: &[Value], site: Origin) -> Eval<Kind> {
@@ -162,37 +153,6 @@ impl Evaluator<'_> {
         Ok(Kind::list(parts.map(|part| Kind::string(part).at(site)).collect()))
     }
 
-    fn matches(&mut self, text: &str, pattern: &Value) -> Eval<bool> {
-        self.spend(text.len() / 4, pattern.origin)?;
-        let mut cost = 0;
-        // What a pattern may cost to compile, charged once, whichever thread has met it before.
-        if self.patterns.insert(pattern.string().cloned().unwrap_or_default()) {
-            self.spend(20_000, pattern.origin)?;
-        }
-        let found = PATTERNS.with_borrow_mut(|patterns| {
-            if let Some(regex) = patterns.get(pattern.str()) {
-                return Ok(regex.is_match(text));
-            }
-            if patterns.len() == 256 {
-                patterns.clear();
-            }
-            // Some short patterns, such as `\w{100}`, compile to megabytes.
-            let small = RegexBuilder::new(pattern.str()).size_limit(256 << 10).build();
-            cost = if small.is_ok() { 5_000 } else { 1_000_000 };
-            let regex = small.or_else(|_| Regex::new(pattern.str()))?;
-            Ok(patterns.entry(pattern.str().into()).or_insert(regex).is_match(text))
-        });
-        self.spend(cost, pattern.origin)?;
-        found.or_else(|error: regex::Error| {
-            let cause = error.to_string();
-            let cause = cause.lines().last().unwrap_or("").trim_start_matches("error: ");
-            self.invalid(
-                pattern.origin,
-                format!("this is not a regular expression: {cause}"),
-                "write it as r\"…\"; there is no look-around or back-reference",
-            )
-        })
-    }
 }
 
 /// Text that is the same for exactly the values that are equal.

@@ -8,6 +8,7 @@ mod hooks;
 mod methods;
 mod operator;
 mod params;
+mod patterns;
 mod quoting;
 mod statement;
 mod steps;
@@ -181,7 +182,7 @@ impl<'db> Evaluator<'db> {
         let code = checked(self.db, item);
         let base = self.stack.len();
         self.stack.extend(arguments);
-        self.stack.resize(base + code.names.locals.len(), Kind::Failed.at(item.at(NodeId(0))));
+        self.stack.resize_with(base + code.names.locals.len(), || Kind::Failed.at(item.at(NodeId(0))));
         let outer = std::mem::replace(&mut self.frame, Frame { item, code, base });
         let result = run(self);
         self.frame = outer;

@@ -23,12 +23,9 @@ pub(crate) enum Format {
 
 impl Format {
     pub fn of_path(path: &str) -> Option<Format> {
-        match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
-            "json" => Some(Format::Json),
-            "yaml" | "yml" => Some(Format::Yaml),
-            "toml" => Some(Format::Toml),
-            _ => None,
-        }
+        let extension = path.rsplit_once('.')?.1;
+        let known = [("json", Format::Json), ("yaml", Format::Yaml), ("yml", Format::Yaml), ("toml", Format::Toml)];
+        known.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(extension)).map(|(_, format)| format)
     }
 
     pub fn name(self) -> &'static str {

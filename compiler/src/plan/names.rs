@@ -45,11 +45,12 @@ fn headline(prefix: &str, script: &Script) -> String {
     let outline = script.outline();
     let mut lines = outline
         .lines()
-        .map(|line| line.trim().trim_start_matches("{ "))
+        .map(|line| line.trim())
+        .map(|line| if line.starts_with('{') { line.trim_start_matches("{ ") } else { line })
         .filter(|line| !line.is_empty() && !line.starts_with('#'));
     let prepares = |line: &str| {
-        let first = line.split(' ').next().unwrap_or(line);
-        first.contains('=')
+        let first = &line[..line.bytes().position(|byte| matches!(byte, b' ' | b'=')).unwrap_or(line.len())];
+        line[first.len()..].starts_with('=')
             || first.ends_with("()")
             || matches!(first, "set" | "export" | "cd" | "}")
     };

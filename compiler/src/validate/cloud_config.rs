@@ -1,7 +1,5 @@
 //! Cloud-config: its keys, and the merging of several into one.
 
-use std::sync::LazyLock;
-
 use super::Findings;
 use super::paths::canonical;
 use super::shape::{Check, Shape};
@@ -9,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::plan::{Action, Step};
 use crate::value::{Entries, Kind, Value};
 
-static KEYS: LazyLock<Shape> = LazyLock::new(|| Shape::parse(include_str!("cloud_config.shape")));
+static KEYS: Shape = Shape::of(include_str!("cloud_config.shape"));
 
 pub(super) fn check(step: &Step, config: &Value, findings: &mut Findings) {
     let mut check = Check {

@@ -25,17 +25,18 @@ const UNIT_SECTIONS: &[&str] = &[
 const UNIT_SUFFIXES: &[&str] =
     &["service", "socket", "timer", "mount", "automount", "swap", "path", "slice", "target"];
 /// Keys that are often misspelt or put in the wrong section; systemd has many more.
-const UNIT_KEYS: &[(&str, &str)] = &[
-    (
-        "Unit",
-        "Description Documentation After Before Wants Requires BindsTo PartOf Conflicts RequiresMountsFor DefaultDependencies",
-    ),
-    ("Install", "WantedBy RequiredBy Alias Also"),
-    (
-        "Service",
-        "ExecStart ExecStartPre ExecStartPost ExecStop ExecStopPre ExecStopPost ExecReload Restart RestartSec RemainAfterExit",
-    ),
-    ("", "Environment EnvironmentFile WorkingDirectory Requisite"),
+#[rustfmt::skip]
+const UNIT_KEYS: &[(&str, &[&str])] = &[
+    ("Unit", &[
+        "Description", "Documentation", "After", "Before", "Wants", "Requires", "BindsTo", "PartOf",
+        "Conflicts", "RequiresMountsFor", "DefaultDependencies",
+    ]),
+    ("Install", &["WantedBy", "RequiredBy", "Alias", "Also"]),
+    ("Service", &[
+        "ExecStart", "ExecStartPre", "ExecStartPost", "ExecStop", "ExecStopPre", "ExecStopPost",
+        "ExecReload", "Restart", "RestartSec", "RemainAfterExit",
+    ]),
+    ("", &["Environment", "EnvironmentFile", "WorkingDirectory", "Requisite"]),
 ];
 
 pub(super) fn check(steps: &[Step], findings: &mut Findings) {
@@ -125,8 +126,8 @@ fn is_unit(path: &str) -> bool {
         name.rsplit_once('.').is_some_and(|(_, suffix)| UNIT_SUFFIXES.contains(&suffix))
     };
     let drop_in_of =
-        path.strip_suffix(".conf").and_then(|path| path.rsplit_once(".d/")).map(|(unit, _)| unit);
-    has_suffix(drop_in_of.unwrap_or(path)) && (path.contains("/systemd/") || !path.starts_with('/'))
+        || path.strip_suffix(".conf").and_then(|path| path.rsplit_once(".d/")).map(|(unit, _)| unit);
+    (path.contains("/systemd/") || !path.starts_with('/')) && has_suffix(drop_in_of().unwrap_or(path))
 }
 
 /// What is wrong with a line and what to do, given the section that it is in.
@@ -180,7 +181,7 @@ fn unit_line_fault(section: &str, line: &str) -> Option<(String, String)> {
     };
     let key = key.trim();
     let keys =
-        || UNIT_KEYS.iter().flat_map(|(home, keys)| keys.split(' ').map(move |key| (*home, key)));
+        || UNIT_KEYS.iter().flat_map(|(home, keys)| keys.iter().map(move |key| (*home, *key)));
     match keys().find(|(_, known)| *known == key) {
         _ if section.is_empty() => Some((
             "systemd ignores a setting above the first section".into(),

@@ -1,7 +1,5 @@
 //! MIME parts: what each holds, and the order in which cloud-init will run them.
 
-use std::sync::LazyLock;
-
 use nodecfg_grammar::ast::Dialect;
 use rustc_hash::FxHashMap;
 
@@ -18,8 +16,7 @@ pub(crate) const CLOUD_CONFIG: &str = "text/cloud-config";
 
 const NODE_CONFIG: &str = "application/node.eks.aws";
 
-static NODE_CONFIG_KEYS: LazyLock<Shape> =
-    LazyLock::new(|| Shape::parse(include_str!("node_config.shape")));
+static NODE_CONFIG_KEYS: Shape = Shape::of(include_str!("node_config.shape"));
 
 /// The types that cloud-init or nodeadm reads, with the first line that implies each.
 const TYPES: &[(&str, &str)] = &[

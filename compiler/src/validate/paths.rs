@@ -13,10 +13,8 @@ use crate::value::Value;
 
 /// One spelling for each path, as far as that can be known without the node's links.
 pub(crate) fn canonical(path: &str) -> Cow<'_, str> {
-    if path
-        .split('/')
-        .skip(usize::from(path.starts_with('/')))
-        .all(|part| !matches!(part, "" | "." | ".."))
+    let mut names = path.strip_prefix('/').unwrap_or(path).as_bytes().split(|byte| *byte == b'/');
+    if names.all(|name| !matches!(name, b"" | b"." | b".."))
     {
         return path.into();
     }
@@ -40,9 +38,7 @@ pub(super) fn check_path(
     let (problem, help) = if text.is_empty() {
         ("is empty", "write a path, such as \"/etc/app.conf\"")
     } else if text.starts_with('~')
-        || ["$HOME", "$USER", "$env:"].iter().any(|name| text.contains(name))
-        || text.contains("${")
-        || text.contains("$(")
+        || text.contains('$') && ["$HOME", "$USER", "$env:", "${", "$("].iter().any(|start| text.contains(start))
     {
         (
             "is taken as it is written: nothing expands `~` or `$…` in it",

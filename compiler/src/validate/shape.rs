@@ -4,6 +4,8 @@
 //! `any`, `string`, `mode`, `int`, `float`, `bool`, `null`, `list`, `map`, or `=one|of|these`. Lines
 //! indented below it give a map's only keys, and under the name `-` a list's items.
 
+use std::sync::OnceLock;
+
 use crate::diagnostic::words::{excerpt, listed, quoted};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::{Kind, Value};
@@ -12,35 +14,41 @@ pub(crate) struct Shape {
     name: &'static str,
     is_required: bool,
     kinds: &'static str,
-    children: Vec<Shape>,
+    /// The lines indented below its own, which are read when they are first needed.
+    below: &'static str,
+    children: OnceLock<Vec<Shape>>,
+}
+
+/// The least indented lines of a table, each with those below it.
+fn shapes(table: &'static str) -> Vec<Shape> {
+    let indent = |line: &str| line.bytes().take_while(|byte| *byte == b' ').count();
+    let ends = memchr::memchr_iter(b'\n', table.as_bytes()).map(|at| at + 1);
+    let margin = indent(table);
+    let starts = [0].into_iter().chain(ends).filter(|at| !table[*at..].get(margin..).is_some_and(|rest| rest.starts_with([' ', '#'])));
+    let starts: Vec<usize> = starts.collect();
+    let shapes = starts.windows(2).filter_map(|ends| {
+        let (line, below) = table[ends[0] + margin..ends[1]].split_once('\n')?;
+        let (name, kinds) = line.split_once(' ')?;
+        Some(Shape { name: name.trim_end_matches('!'), is_required: name.ends_with('!'), kinds, below, children: OnceLock::new() })
+    });
+    shapes.collect()
 }
 
 impl Shape {
-    pub fn parse(table: &'static str) -> Shape {
-        let mut root = Shape { name: "", is_required: false, kinds: "map", children: Vec::new() };
-        for line in table.lines().filter(|line| !line.starts_with('#')) {
-            let Some((name, kinds)) = line.trim_start().split_once(' ') else { continue };
-            let depth = (line.len() - line.trim_start().len()) / 2;
-            let parent = (0..depth).try_fold(&mut root, |parent, _| parent.children.last_mut());
-            let shape = Shape {
-                name: name.trim_end_matches('!'),
-                is_required: name.ends_with('!'),
-                kinds,
-                children: Vec::new(),
-            };
-            if let Some(parent) = parent {
-                parent.children.push(shape);
-            }
-        }
-        root
+    pub const fn of(table: &'static str) -> Shape {
+        Shape { name: "", is_required: false, kinds: "map", below: table, children: OnceLock::new() }
+    }
+
+    fn children(&self) -> &[Shape] {
+        self.children.get_or_init(|| shapes(self.below))
     }
 
     pub fn child(&self, name: &str) -> Option<&Shape> {
-        self.children.iter().find(|child| child.name == name)
+        self.children().iter().find(|child| child.name == name)
     }
 
     fn keys(&self) -> impl Iterator<Item = &str> {
-        self.children.iter().map(|child| child.name).filter(|name| *name != "-")
+        self.children().iter().map(|child| child.name).filter(|name| *name != "-")
     }
 
     fn admits(&self, value: &Value) -> bool {
@@ -117,7 +125,7 @@ impl Check<'_> {
         let reported = self.found.len();
         for (key, item) in value.entries() {
             match shape.child(key) {
-                Some(child) if child.children.is_empty() && child.admits(item) => {}
+                Some(child) if child.below.is_empty() && child.admits(item) => {}
                 Some(child) => self.value(
                     item,
                     child,
@@ -143,7 +151,7 @@ impl Check<'_> {
         }
         let is_missing = |child: &&Shape| child.is_required && value.get(child.name).is_none();
         if let Some(child) =
-            shape.children.iter().find(is_missing).filter(|_| self.found.len() == reported)
+            shape.children().iter().find(is_missing).filter(|_| self.found.len() == reported)
         {
             let message =
                 format!("{} needs the key `{}` at {}", self.reader, child.name, subject(path));

@@ -1,5 +1,7 @@
 //! A script whose holes have been filled.
 
+use std::borrow::Cow;
+
 use ecow::EcoVec;
 use nodecfg_grammar::ast::Dialect;
 
@@ -46,8 +48,11 @@ impl Script {
     }
 
     /// The script as its author would read it, with the values of its variables in place.
-    pub fn outline(&self) -> String {
-        self.texts().map(Text::outline).collect()
+    pub fn outline(&self) -> Cow<'_, str> {
+        match &self.fragments[..] {
+            [Fragment::Code(code)] if code.known().is_some() => code.known_part().into(),
+            _ => self.texts().map(Text::outline).collect::<String>().into(),
+        }
     }
 
     /// The text that the shell reads.

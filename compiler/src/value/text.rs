@@ -74,6 +74,14 @@ pub(crate) enum Encoding {
 
 impl Encoding {
     pub fn apply(self, text: &str, out: &mut impl Write) -> std::fmt::Result {
+        let is_plain = match self {
+            Encoding::Line | Encoding::Base64 => true,
+            Encoding::Shell => !text.bytes().any(|byte| byte == b'\''),
+            Encoding::Json | Encoding::PowerShell => false,
+        };
+        if is_plain {
+            return out.write_str(text);
+        }
         let mut done = 0;
         let needs_escape = |c: char| match self {
             Encoding::Json => {
@@ -215,11 +223,17 @@ impl Text {
 
     pub fn append(&mut self, other: &Text) {
         let shift = self.known.len();
-        self.holes.extend(other.holes.iter().map(|(at, hole)| (at + shift, hole.clone())));
+        for (at, hole) in &other.holes {
+            self.holes.push((at + shift, hole.clone()));
+        }
         self.push_shared(&other.known);
     }
 
     pub fn append_encoded(&mut self, other: &Text, encoding: Encoding) {
+        if let Some(known) = other.known() {
+            _ = encoding.apply(known, &mut self.known);
+ return;
+        }
         for piece in other.pieces() {
             match piece {
                 Piece::Known(text) => _ = encoding.apply(text, &mut self.known),

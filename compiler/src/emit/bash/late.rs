@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{Needs, Writer};
 use crate::diagnostic::Origin;
 use crate::emit::Deployed;
-use crate::emit::quote;
+use crate::emit::{quote, runtime};
 use crate::plan::{Content, Step};
 use crate::value::{Encoding, Hole, Piece, Source, Text};
 
@@ -172,13 +172,13 @@ impl<'a> Writer<'a> {
                 self.slot(&Hole { late: hole.late.clone(), encodings: EcoVec::new() }, code);
             self.needs = plain.needs;
             let index = self.late.slots.len() + 1;
-            let mut line = format!("{} {index} {}", self.call("encoded"), plain.index);
+            let mut line = format!("{} {index} {}", self.call(&runtime::ENCODED), plain.index);
             for encoding in &hole.encodings {
                 let encoder = match encoding {
-                    Encoding::Json => "for_json",
-                    Encoding::Shell => "for_shell",
-                    Encoding::PowerShell => "for_powershell",
-                    Encoding::Line | Encoding::Base64 => "for_line",
+                    Encoding::Json => &runtime::FOR_JSON,
+                    Encoding::Shell => &runtime::FOR_SHELL,
+                    Encoding::PowerShell => &runtime::FOR_POWERSHELL,
+                    Encoding::Line | Encoding::Base64 => &runtime::FOR_LINE,
                 };
                 line.extend([" ", self.call(encoder)]);
             }
@@ -188,7 +188,7 @@ impl<'a> Writer<'a> {
             Source::Deploy(_) => {
                 let index = self.late.slots.len() + 1;
                 let line =
-                    format!("{} {index} {}", self.call("deployed"), self.late.deployed.len());
+                    format!("{} {index} {}", self.call(&runtime::DEPLOYED), self.late.deployed.len());
                 self.late.deployed.push(Deployed {
                     late: hole.late.clone(),
                     holder: code.holder,
@@ -202,7 +202,7 @@ impl<'a> Writer<'a> {
                 self.run_plainly(script, &mut inner);
                 let index = self.late.slots.len() + 1;
                 self.define(&format!("late_{index}"), &inner.function_body());
-                (index, vec![format!("{} {index}", self.call("need"))])
+                (index, vec![format!("{} {index}", self.call(&runtime::NEED))])
             }
         }
     }

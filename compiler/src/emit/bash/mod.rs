@@ -11,7 +11,7 @@ use std::fmt::Write;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::runtime::Helpers;
+use super::runtime::{self, Helper, Helpers};
 use super::{Deployed, Output};
 use crate::plan::{Action, Carrier, Hook, Plan, Step, each_step};
 use crate::value::{Encoding, Hole, Text};
@@ -110,7 +110,7 @@ pub(crate) fn boot(plan: &Plan, options: Options) -> Program {
         _ = writeln!(
             start,
             "{} {}",
-            writer.call("resume_run"),
+            writer.call(&runtime::RESUME_RUN),
             &crate::sha256([&writer.definitions[..], &steps].concat().as_bytes())[..16]
         );
     }
@@ -180,7 +180,7 @@ impl<'a> Writer<'a> {
     /// The lines that begin a run, and arm those of the exit hooks that are `wanted`.
     fn start(&mut self, program: &str, wanted: impl Fn(&Hook) -> bool) -> String {
         let mut start =
-            format!("{} {} {program}\n", self.call("begin"), Plan::state_folder(&self.plan.name));
+            format!("{} {} {program}\n", self.call(&runtime::BEGIN), Plan::state_folder(&self.plan.name));
         let mut calls = String::new();
         for step in &self.plan.steps {
             if let Action::Hook(hook) = &step.action
@@ -192,7 +192,7 @@ impl<'a> Writer<'a> {
                 _ = writeln!(
                     calls,
                     "  {} {}",
-                    self.call("on_exit"),
+                    self.call(&runtime::ON_EXIT),
                     self.define_numbered("exit_hook", &body)
                 );
             }
@@ -217,7 +217,7 @@ impl<'a> Writer<'a> {
         Program { body, deployed: self.late.deployed, objects: self.objects.unwrap_or_default() }
     }
 
-    fn call(&mut self, helper: &'static str) -> &'static str {
+    fn call(&mut self, helper: &Helper) -> &'static str {
         self.needs.helpers.call(helper)
     }
 
@@ -254,12 +254,12 @@ impl<'a> Writer<'a> {
         _ = writeln!(
             out,
             "{margin}{} {} {}",
-            self.call("begin_hook"),
+            self.call(&runtime::BEGIN_HOOK),
             Plan::state_folder(&self.plan.name),
             hook.name
         );
         if self.has_environment && saves_environment(&self.plan.steps) {
-            _ = writeln!(out, "{margin}{}", self.call("load_env"));
+            _ = writeln!(out, "{margin}{}", self.call(&runtime::LOAD_ENV));
         }
         self.hook_steps(hook, depth, out);
     }

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use super::Writer;
 use super::late::Code;
 use super::steps::Form;
+use crate::emit::runtime;
 use crate::formats::json;
 use crate::plan::{Content, Shell};
 use crate::shell::is_shell;
@@ -43,25 +44,25 @@ impl<'a> Writer<'a> {
     /// Runs a script with nothing special, and ends the subshell that it is in.
     pub(super) fn run_plainly(&mut self, script: &Script, code: &mut Code<'a>) -> Form {
         if script.shebang().is_none() {
-            code.push(self.call(if self.has_environment { "with_env" } else { "run_bash" }));
+            code.push(self.call(if self.has_environment { &runtime::WITH_ENV } else { &runtime::RUN_BASH }));
             self.script_source(script, code);
             return Form::Command;
         }
         self.save(script, code);
-        code.push(self.call("launch"));
+        code.push(self.call(&runtime::LAUNCH));
         Self::interpreter(script, true, false, code);
         Form::Lines
     }
 
     fn save(&mut self, script: &Script, code: &mut Code<'a>) {
-        code.push(self.call("save_script"));
+        code.push(self.call(&runtime::SAVE_SCRIPT));
         self.script_source(script, code);
         code.push(NEXT_LINE);
     }
 
     pub(super) fn condition(&mut self, script: &Script, code: &mut Code<'a>) {
         self.save(script, code);
-        code.push("if (").push(self.call("launch"));
+        code.push("if (").push(self.call(&runtime::LAUNCH));
         Self::interpreter(script, true, self.verbose && !script.is_secret(), code);
         code.push("); then : >\"$run/held\"; fi");
     }
@@ -89,11 +90,11 @@ impl<'a> Writer<'a> {
             mark.word(&self.done_key(shell));
             shell.if_changed.items().iter().for_each(|path| _ = mark.path(path.str()));
             // First of all, so that a step that is skipped computes no late value.
-            code.setup.insert(format!("if {}{}; then return; fi", self.call("is_done"), mark.text));
+            code.setup.insert(format!("if {}{}; then return; fi", self.call(&runtime::IS_DONE), mark.text));
         }
         self.save(&shell.script, code);
         if let Some(user) = &shell.user {
-            code.push(self.call("as_user")).word(user).push(NEXT_LINE);
+            code.push(self.call(&runtime::AS_USER)).word(user).push(NEXT_LINE);
         }
         if let Some(cwd) = &shell.cwd {
             code.push("cd").path(cwd.str()).push(NEXT_LINE);
@@ -103,12 +104,12 @@ impl<'a> Writer<'a> {
             _ = write!(
                 code.text,
                 "{} {} {} ",
-                self.call("retrying"),
+                self.call(&runtime::RETRYING),
                 shell.retries,
                 shell.retry_delay
             );
         }
-        code.push(self.call("launch"));
+        code.push(self.call(&runtime::LAUNCH));
         self.assignments(&shell.env, code);
         if let Some(seconds) = shell.timeout {
             _ = write!(code.text, " \"$(type -P timeout)\" -k 10 {seconds}");
@@ -128,7 +129,7 @@ impl<'a> Writer<'a> {
         }
         code.push(")");
         if is_marked {
-            code.push(NEXT_LINE).push(self.call("mark_done")).push(&mark.text);
+            code.push(NEXT_LINE).push(self.call(&runtime::MARK_DONE)).push(&mark.text);
         }
     }
 

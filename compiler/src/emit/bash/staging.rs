@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::late::Code;
 use super::{Program, Writer};
 use crate::emit::Output;
-use crate::emit::runtime::Helpers;
+use crate::emit::runtime::{self, Helpers};
 use crate::plan::{Action, Plan};
 use crate::value::{Kind, Value};
 
@@ -30,12 +30,12 @@ impl<'a> Writer<'a> {
     pub(super) fn begin_staging(&mut self, url: &str) -> Loader {
         let proxy = self.proxy_settings();
         for helper in
-            ["step", "fetch_objects", if url.starts_with("gs:") { "get_gs" } else { "get_s3" }]
+            [&runtime::STEP, &runtime::FETCH_OBJECTS, if url.starts_with("gs:") { &runtime::GET_GS } else { &runtime::GET_S3 }]
         {
             self.call(helper);
         }
         if self.may_resume {
-            self.call("resume_run");
+            self.call(&runtime::RESUME_RUN);
         }
         self.objects = Some(Vec::new());
         Loader {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::Writer;
 use super::late::Code;
-use crate::emit::quote;
+use crate::emit::{quote, runtime};
 use crate::plan::{Access, Action, Content, Hook, Plan, Step, each_step};
 use crate::value::Text;
 
@@ -27,7 +27,7 @@ impl<'a> Writer<'a> {
                         out,
                         "{}{} {}",
                         "  ".repeat(depth),
-                        self.call("reboot_once"),
+                        self.call(&runtime::REBOOT_ONCE),
                         self.reboots
                     );
                 }
@@ -40,16 +40,16 @@ impl<'a> Writer<'a> {
         (0..depth).for_each(|_| out.push_str("  "));
         out.extend([
             self.call(if self.may_resume && self.hook_name.is_empty() {
-                "unless_resuming"
+                &runtime::UNLESS_RESUMING
             } else {
-                "step"
+                &runtime::STEP
             }),
             " ",
         ]);
         quote::word(&code.step.name(), out);
         out.push(' ');
         if form == Form::Forgiven {
-            out.extend([self.call("ignoring_failure"), " "]);
+            out.extend([self.call(&runtime::IGNORING_FAILURE), " "]);
         }
         if form == Form::Command && code.setup.is_empty() {
             out.push_str(&code.text);
@@ -69,7 +69,7 @@ impl<'a> Writer<'a> {
         } else {
             String::new()
         };
-        _ = writeln!(out, "{margin}if {resumes}{}; then", self.call("it_held"));
+        _ = writeln!(out, "{margin}if {resumes}{}; then", self.call(&runtime::IT_HELD));
         if then.is_empty() {
             _ = writeln!(out, "{margin}  :");
         }
@@ -86,7 +86,7 @@ impl<'a> Writer<'a> {
         match &step.action {
             Action::File(file) => {
                 code.holder = file.content.origin;
-                code.push(self.call(if file.keeps_existing { "put_new" } else { "put" }))
+                code.push(self.call(if file.keeps_existing { &runtime::PUT_NEW } else { &runtime::PUT }))
                     .path(file.path.str());
                 access(&file.access, code);
                 if !self.staged_source(&file.content, code) {
@@ -96,22 +96,22 @@ impl<'a> Writer<'a> {
             Action::Block(block) => {
                 code.holder = block.content.origin;
                 let [first, last] = block.markers();
-                code.push(self.call("put_block")).path(block.path.str()).word(&first).word(&last);
+                code.push(self.call(&runtime::PUT_BLOCK)).path(block.path.str()).word(&first).word(&last);
                 self.text_word(&block.content.text(), code);
                 code.word(if block.is_secret { "0600" } else { "0644" });
             }
             Action::Directory(directory) => access(
                 &directory.access,
-                code.push(self.call("make_folder")).path(directory.path.str()),
+                code.push(self.call(&runtime::MAKE_FOLDER)).path(directory.path.str()),
             ),
             Action::Link { path, to } => {
                 code.holder = to.origin;
-                code.push(self.call("make_link")).path(path.str());
+                code.push(self.call(&runtime::MAKE_LINK)).path(path.str());
                 self.text_word(&to.text(), code);
             }
             Action::Environment(variables) => {
                 variables.entries().next()?;
-                code.push(self.call("set_env"));
+                code.push(self.call(&runtime::SET_ENV));
                 self.assignments(variables, code);
             }
             Action::Shell(shell) => return Some(self.shell(shell, code)),
@@ -147,10 +147,10 @@ impl<'a> Writer<'a> {
             this.hook_body(hook, 1, &mut body);
             main = this.define_numbered("hook", &body);
         });
-        code.push(self.call("put")).path(&Plan::hook_command(&self.plan.name, &hook.name));
+        code.push(self.call(&runtime::PUT)).path(&Plan::hook_command(&self.plan.name, &hook.name));
         code.word(if self.is_private(hook) { "0700" } else { "0755" })
             .word("root:")
-            .word(self.call("program"))
+            .word(self.call(&runtime::PROGRAM))
             .word(&main);
         let functions = needs.functions.iter().map(String::as_str).filter(|name| *name != main);
         functions.chain(needs.helpers.names()).for_each(|name| _ = code.word(name));

@@ -1,7 +1,5 @@
 //! Checks the type and the properties of one resource, if it is of a type that we write.
 
-use std::sync::LazyLock;
-
 use super::intrinsics::number;
 use super::stack::{GROUP, INSTANCE, type_of};
 use crate::diagnostic::{Code, Diagnostic};
@@ -9,8 +7,7 @@ use crate::validate::shape::{Check, Shape};
 use crate::value::intrinsic::function;
 use crate::value::{Kind, Value};
 
-pub(super) static SHAPES: LazyLock<Shape> =
-    LazyLock::new(|| Shape::parse(include_str!("resources.shape")));
+pub(super) static SHAPES: Shape = Shape::of(include_str!("resources.shape"));
 
 pub(super) const LIFECYCLE_HOOK: &str = "AWS::AutoScaling::LifecycleHook";
 const STACK: &str = "AWS::CloudFormation::Stack";

@@ -1,29 +1,26 @@
 //! Runs the stages over files: everything that `build` and `check` do short of printing.
 
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+mod ahead;
+mod queries;
 
+use std::path::PathBuf;
+
+use ahead::Ahead;
 use ecow::EcoString;
 use nodecfg_grammar::ItemKind;
-use nodecfg_grammar::ast::Health;
-use rayon::prelude::*;
+use queries::{Built, RoleId, item_diagnostics, item_faults};
+pub(crate) use queries::{built_role, validated_plan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::check::checked;
 use crate::db::{Database, Db, SourceFile};
-use crate::diagnostic::words::{closest, listed};
+use crate::diagnostic::words::choices;
 use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::emit::Output;
 use crate::emit::cloudformation::{Contribution, merge};
-use crate::emit::{Output, emit};
-use crate::eval::{
-    self, Faults, Given, MAX_ROLES, RoleDeclaration, constant, declared_roles, given,
-};
+use crate::eval::{Faults, Given, MAX_ROLES, RoleDeclaration, declared_roles, given};
 use crate::parse::{ItemId, items, parsed, readable_text};
-use crate::plan::Plan;
 use crate::report::{Report, Reports};
 use crate::resolve::{cycles, imported_files, imports, scope, unused_items};
-use crate::validate::{Findings, validate};
 
 #[derive(Clone, Default)]
 pub struct Request {
@@ -67,108 +64,10 @@ impl Build<'_> {
     }
 }
 
-// SAFETY of `no_lifetime`: with `revisions = usize::MAX` an id is never reused.
-#[salsa::interned(unsafe(no_lifetime), revisions = usize::MAX, debug)]
-pub(crate) struct RoleId {
-    #[returns(copy)]
-    pub item: ItemId,
-    #[returns(copy)]
-    index: usize,
-}
-
-impl RoleId {
-    pub(crate) fn declaration(self, db: &dyn Db) -> Option<&RoleDeclaration> {
-        declared_roles(db, self.item(db)).0.get(self.index(db))
-    }
-}
-
-/// Plans are not kept: outputs are all that most commands need.
-#[derive(Default)]
-pub(crate) struct Built {
-    outputs: Vec<Output>,
-    /// The templates that the role is for, even if it has errors.
-    templates: Vec<SourceFile>,
-    pub contributions: Vec<Contribution>,
-    faults: Faults,
-}
-
-#[salsa::tracked(no_eq)]
-pub(crate) fn built_role(db: &dyn Db, role: RoleId) -> Built {
-    let Some((plan, mut faults)) = validated_plan(db, role) else { return Built::default() };
-    let mut findings = Findings { db, diagnostics: std::mem::take(&mut faults.diagnostics) };
-    let (outputs, contributions) = if faults.is_incomplete || findings.has_errors() {
-        Default::default()
-    } else {
-        emit(&plan, &mut findings)
-    };
-    Built {
-        outputs,
-        templates: plan.templates().collect(),
-        contributions,
-        faults: Faults { diagnostics: findings.diagnostics, ..faults },
-    }
-}
-
-pub(crate) fn validated_plan(db: &dyn Db, role: RoleId) -> Option<(Plan, Faults)> {
-    let (mut plan, faults) = eval::plan(db, role.item(db), role.declaration(db)?);
-    let mut findings = Findings { db, diagnostics: faults.diagnostics };
-    validate(&mut plan, !faults.is_incomplete, &mut findings);
-    Some((plan, Faults { diagnostics: findings.diagnostics, ..faults }))
-}
-
-/// What is wrong with an item, short of running it.
-#[salsa::tracked]
-fn item_diagnostics(db: &dyn Db, item: ItemId) -> Vec<Diagnostic> {
-    let parsed = parsed(db, item);
-    let syntax = parsed.errors.iter().map(|error| {
-        let code = if error.is_limit { Code::Limit } else { Code::Syntax };
-        let mut diagnostic = Diagnostic::error(
-            code,
-            Origin::Item(item).within(error.span),
-            &error.message,
-            &error.help,
-        );
-        diagnostic.fix.clone_from(&error.fix);
-        diagnostic
-    });
-    let checked = checked(db, item);
-    let semantic = checked
-        .names
-        .diagnostics
-        .iter()
-        .chain(&checked.diagnostics)
-        .filter(|_| parsed.tree.health != Health::Garbled);
-    syntax.chain(semantic.cloned()).collect()
-}
-
-/// The faults of evaluating an item, if it is one that is evaluated by itself.
-fn item_faults(db: &dyn Db, item: ItemId) -> Option<&Faults> {
-    match item.kind(db) {
-        ItemKind::Let | ItemKind::Param => Some(&constant(db, item).1),
-        ItemKind::Role | ItemKind::Statement => Some(&declared_roles(db, item).1),
-        _ => None,
-    }
-}
-
-/// Runs `work` on each job, in parallel if they take long enough. The results wait in the database.
-fn prepare<T: Sync>(db: &Database, jobs: &[T], work: impl Fn(&Database, &T) + Sync) {
-    db.progress().start(jobs.len());
-    let work = |db: &Database, job: &T| {
-        work(db, job);
-        db.progress().advance();
-    };
-    // A small build, or one after an edit, ends sooner than other threads would wake.
-    let (started, mut rest) = (Instant::now(), jobs);
-    while rest.len() < 32 || started.elapsed() < Duration::from_millis(2) {
-        let Some(batch) = rest.split_off(..rest.len().clamp(1, 4)) else { return };
-        batch.iter().for_each(|job| work(db, job));
-    }
-    rest.par_iter().with_min_len(8).for_each_with(db.clone(), |db, job| work(db, job));
-}
-
 pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {
     let mut run = Run {
         db,
+        ahead: Ahead::default(),
         reports: Reports::new(db),
         complaints: Vec::new(),
         missing: Vec::new(),
@@ -177,12 +76,12 @@ pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {
     let roots: Vec<SourceFile> = request.files.iter().map(|path| db.file(path)).collect();
     let files = imported_files(db, &roots);
     let all_items: Vec<ItemId> = files.iter().flat_map(|file| items(db, *file)).copied().collect();
-    prepare(db, &all_items, |db, item| _ = (item_diagnostics(db, *item), item_faults(db, *item)));
+    let is_root: FxHashSet<SourceFile> = roots.iter().copied().collect();
+    run.ahead.items(db, &all_items, |db, item| request.roles.is_none() && is_root.contains(&item.file(db)));
 
     run.check_files(&files, &roots);
     run.check_parameters(&all_items);
-    let roots: FxHashSet<SourceFile> = roots.into_iter().collect();
-    let declared = run.declare(&all_items, &roots);
+    let declared = run.declare(&all_items, &is_root);
     let chosen = request.roles.as_ref().map(|wanted| run.select(&declared, wanted));
     let roles = run.build_roles(chosen.as_ref().unwrap_or(&declared));
     let shared = run.templates(&roles, &declared);
@@ -191,6 +90,7 @@ pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {
 
 struct Run<'db> {
     db: &'db Database,
+    ahead: Ahead,
     reports: Reports<'db>,
     complaints: Vec<String>,
     /// Parameters that are needed and have no value.
@@ -338,20 +238,14 @@ impl<'db> Run<'db> {
     }
 
     fn build_roles(&mut self, roles: &[Declared<'db>]) -> Vec<Role<'db>> {
-        // A runaway takes seconds, and the other roles may well share it.
-        let has_run_away = AtomicBool::new(false);
-        prepare(self.db, roles, |db, (id, _)| {
-            if !has_run_away.load(Ordering::Relaxed) && is_runaway(&built_role(db, *id).faults) {
-                has_run_away.store(true, Ordering::Relaxed);
-            }
-        });
+        self.ahead.roles(self.db, &roles.iter().map(|(id, _)| *id).collect::<Vec<_>>());
         let mut built = Vec::with_capacity(roles.len());
         for &(id, role) in roles {
-            let Built { outputs, faults, .. } = built_role(self.db, id);
+            let result @ Built { outputs, faults, .. } = built_role(self.db, id);
             self.record(faults, Some(&role.name), role.origin);
             self.missing.extend(&faults.missing);
             built.push(Role { name: &role.name, origin: role.origin, outputs, id });
-            if is_runaway(faults) {
+            if result.is_runaway() {
                 break;
             }
         }
@@ -363,7 +257,7 @@ impl<'db> Run<'db> {
         let db = self.db;
         let files: indexmap::IndexSet<SourceFile> =
             chosen.iter().flat_map(|role| &built_role(db, role.id).templates).copied().collect();
-        if files.is_empty() || chosen.iter().any(|role| is_runaway(&built_role(db, role.id).faults))
+        if files.is_empty() || chosen.iter().any(|role| built_role(db, role.id).is_runaway())
         {
             return Vec::new();
         }
@@ -413,10 +307,6 @@ impl<'db> Run<'db> {
     }
 }
 
-fn is_runaway(faults: &Faults) -> bool {
-    faults.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Limit)
-}
-
 pub(crate) fn missing_parameter(db: &dyn Db, parameter: ItemId) -> Diagnostic {
     let name = parameter.name(db);
     let help = format!("pass `-p {name}=VALUE` or `--params FILE`, or give it a default");
@@ -425,14 +315,6 @@ pub(crate) fn missing_parameter(db: &dyn Db, parameter: ItemId) -> Diagnostic {
         Origin::Item(parameter),
         format!("the parameter `{name}` has no value"),
         help,
-    )
-}
-
-/// What to say after the news that there is no `written`.
-pub fn choices<'a>(written: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
-    closest(written, known.clone()).map_or_else(
-        || format!("there are {}", listed(known, "and")),
-        |meant| format!("did you mean `{meant}`?"),
     )
 }
 

@@ -1,0 +1,104 @@
+//! What a build asks of each item and each role.
+
+use nodecfg_grammar::ItemKind;
+use nodecfg_grammar::ast::Health;
+
+use crate::check::checked;
+use crate::db::{Db, SourceFile};
+use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::emit::cloudformation::Contribution;
+use crate::emit::{Output, emit};
+use crate::eval::{self, Faults, RoleDeclaration, constant, declared_roles};
+use crate::parse::{ItemId, parsed};
+use crate::plan::Plan;
+use crate::validate::{Findings, validate};
+
+// SAFETY of `no_lifetime`: with `revisions = usize::MAX` an id is never reused.
+#[salsa::interned(unsafe(no_lifetime), revisions = usize::MAX, debug)]
+pub(crate) struct RoleId {
+    #[returns(copy)]
+    pub item: ItemId,
+    #[returns(copy)]
+    index: usize,
+}
+
+impl RoleId {
+    pub(crate) fn declaration(self, db: &dyn Db) -> Option<&RoleDeclaration> {
+        declared_roles(db, self.item(db)).0.get(self.index(db))
+    }
+}
+
+/// Plans are not kept: outputs are all that most commands need.
+#[derive(Default)]
+pub(crate) struct Built {
+    pub(super) outputs: Vec<Output>,
+    /// The templates that the role is for, even if it has errors.
+    pub(super) templates: Vec<SourceFile>,
+    pub contributions: Vec<Contribution>,
+    pub(super) faults: Faults,
+}
+
+#[salsa::tracked(no_eq)]
+pub(crate) fn built_role(db: &dyn Db, role: RoleId) -> Built {
+    let Some((plan, mut faults)) = validated_plan(db, role) else { return Built::default() };
+    let mut findings = Findings { db, diagnostics: std::mem::take(&mut faults.diagnostics) };
+    let (outputs, contributions) = if faults.is_incomplete || findings.has_errors() {
+        Default::default()
+    } else {
+        emit(&plan, &mut findings)
+    };
+    Built {
+        outputs,
+        templates: plan.templates().collect(),
+        contributions,
+        faults: Faults { diagnostics: findings.diagnostics, ..faults },
+    }
+}
+
+pub(crate) fn validated_plan(db: &dyn Db, role: RoleId) -> Option<(Plan, Faults)> {
+    let (mut plan, faults) = eval::plan(db, role.item(db), role.declaration(db)?);
+    let mut findings = Findings { db, diagnostics: faults.diagnostics };
+    validate(&mut plan, !faults.is_incomplete, &mut findings);
+    Some((plan, Faults { diagnostics: findings.diagnostics, ..faults }))
+}
+
+/// What is wrong with an item, short of running it.
+#[salsa::tracked]
+pub(super) fn item_diagnostics(db: &dyn Db, item: ItemId) -> Vec<Diagnostic> {
+    let parsed = parsed(db, item);
+    let syntax = parsed.errors.iter().map(|error| {
+        let code = if error.is_limit { Code::Limit } else { Code::Syntax };
+        let mut diagnostic = Diagnostic::error(
+            code,
+            Origin::Item(item).within(error.span),
+            &error.message,
+            &error.help,
+        );
+        diagnostic.fix.clone_from(&error.fix);
+        diagnostic
+    });
+    let checked = checked(db, item);
+    let semantic = checked
+        .names
+        .diagnostics
+        .iter()
+        .chain(&checked.diagnostics)
+        .filter(|_| parsed.tree.health != Health::Garbled);
+    syntax.chain(semantic.cloned()).collect()
+}
+
+/// The faults of evaluating an item, if it is one that is evaluated by itself.
+pub(super) fn item_faults(db: &dyn Db, item: ItemId) -> Option<&Faults> {
+    match item.kind(db) {
+        ItemKind::Let | ItemKind::Param => Some(&constant(db, item).1),
+        ItemKind::Role | ItemKind::Statement => Some(&declared_roles(db, item).1),
+        _ => None,
+    }
+}
+
+
+impl Built {
+    pub(super) fn is_runaway(&self) -> bool {
+        self.faults.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Limit)
+    }
+}
