@@ -69,15 +69,16 @@ unsafe impl GlobalAlloc for Allocator {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        let Some(offset) = offset_of(block) else {
-            return unsafe { MiMalloc.realloc(block, layout, size) };
-        };
-        if move_end(offset + layout.size(), offset + size) || size <= layout.size() {
-            return block;
+        match offset_of(block) {
+            Some(offset) if move_end(offset + layout.size(), offset + size) || size <= layout.size() => return block,
+            // mimalloc copies a small block too, but takes longer to decide on it.
+            None if size > 1024 => return unsafe { MiMalloc.realloc(block, layout, size) },
+            _ => {}
         }
         let new = unsafe { self.alloc(Layout::from_size_align_unchecked(size, layout.align())) };
         if !new.is_null() {
-            unsafe { new.copy_from_nonoverlapping(block, layout.size()) };
+            unsafe { new.copy_from_nonoverlapping(block, layout.size().min(size)) };
+unsafe { self.dealloc(block, layout) };
         }
         new
     }

@@ -108,8 +108,8 @@ impl Progress {
         self.total.store(jobs as u64, Relaxed);
     }
 
-    pub(crate) fn advance(&self) {
-        self.done.fetch_add(1, Relaxed);
+    pub(crate) fn advance(&self, jobs: usize) {
+        self.done.fetch_add(jobs as u64, Relaxed);
     }
 }
 
@@ -127,7 +127,7 @@ impl Db for Database {
         let text = nodecfg_stdlib::file(path)?;
         Some(self.remembered(Path::new(path), || {
             let contents = Ok(Arc::new(text.as_bytes().to_vec()));
-            SourceFile::builder(path.into(), true, contents).durability(Durability::HIGH).new(self)
+            SourceFile::builder(path.into(), true, contents).durability(Durability::NEVER_CHANGE).new(self)
         }))
     }
 

@@ -174,7 +174,7 @@ pub enum Expr {
     Comprehension {
         key: Option<NodeId>,
         value: NodeId,
-        clauses: Vec<Clause>,
+        clauses: Box<[Clause]>,
     },
     Not(NodeId),
     Negate(NodeId),
@@ -202,7 +202,7 @@ pub enum Expr {
         arms: Vec<Arm>,
     },
     Block(Vec<NodeId>),
-    Let(Binding),
+    Let(Box<Binding>),
     For {
         header: Box<Loop>,
         body: NodeId,

@@ -181,7 +181,7 @@ impl<'a> Builder<'a> {
                     .fixed_by(&fixed),
             )
         } else {
-            Expr::Comprehension { key: entry.key, value: entry.value, clauses }
+            Expr::Comprehension { key: entry.key, value: entry.value, clauses: clauses.into() }
         }
     }
 }

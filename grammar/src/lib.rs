@@ -6,6 +6,7 @@
 pub mod ast;
 mod brackets;
 mod builder;
+mod byte_set;
 pub mod comments;
 mod format;
 mod habits;
@@ -23,6 +24,7 @@ lalrpop_util::lalrpop_mod!(
     syntax
 );
 
+pub use byte_set::ByteSet;
 pub use format::format;
 pub use lexer::lex;
 pub use parse::{Parsed, SyntaxError, parse};

@@ -4,7 +4,8 @@
 use crate::MAX_DEPTH;
 use crate::lexer::{foreign_string_end, here_document_end};
 use crate::strings::{Quote, Stop};
-use crate::token::{ByteSet, Span, is_word_byte, line_end};
+use crate::ByteSet;
+use crate::token::{Span, is_word_byte, line_end};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ItemKind {

@@ -4,7 +4,8 @@ use ecow::EcoString;
 
 use crate::ast::Dialect;
 use crate::parse::SyntaxError;
-use crate::token::{ByteSet, Span, is_word_byte, line_start};
+use crate::ByteSet;
+use crate::token::{Span, is_word_byte, line_start};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Flavor {

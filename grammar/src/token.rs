@@ -159,25 +159,3 @@ pub(crate) fn line_end(text: &str, offset: usize) -> usize {
 pub(crate) fn line_start(text: &str, offset: usize) -> usize {
     memchr::memrchr(b'\n', &text.as_bytes()[..offset]).map_or(0, |found| found + 1)
 }
-
-/// The bytes at which a scan stops; it passes all others quickly.
-pub(crate) struct ByteSet([bool; 256]);
-
-impl ByteSet {
-    pub const fn of(mut bytes: &[u8]) -> ByteSet {
-        let mut members = [false; 256];
-        while let [byte, rest @ ..] = bytes {
-            members[*byte as usize] = true;
-            bytes = rest;
-        }
-        ByteSet(members)
-    }
-
-    /// Moves `at` to the next member and gives it, or else to the end.
-    #[inline]
-    pub fn seek(&self, text: &[u8], at: &mut usize) -> Option<u8> {
-        let rest = text.get(*at..)?;
-        *at += rest.iter().position(|byte| self.0[usize::from(*byte)]).unwrap_or(rest.len());
-        text.get(*at).copied()
-    }
-}

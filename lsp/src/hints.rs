@@ -81,7 +81,7 @@ pub fn inlay_hints(db: &dyn Db, file: SourceFile, visible: Span) -> Value {
     {
         let item = Item::new(db, id);
         let local = item.parsed.tree.exprs().filter_map(|(_, expr)| {
-            if let Expr::Let(binding) = expr { Some(binding) } else { None }
+            if let Expr::Let(binding) = expr { Some(&**binding) } else { None }
         });
         let top_level = if let Declaration::Let(binding) = &item.parsed.tree.declaration {
             Some(binding)

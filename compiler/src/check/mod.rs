@@ -19,6 +19,7 @@ use std::sync::Arc;
 pub use call::method_prefixes;
 pub(crate) use literal::{ScriptLiteral, script_file};
 pub(crate) use mismatch::{stranger_to, unknown_field};
+use ecow::EcoString;
 use narrow::Fact;
 use nodecfg_grammar::ast::{
     self, CallableKind, Declaration, Expr, Health, NodeId, Tree, TypeExpr, TypeKind,
@@ -40,6 +41,8 @@ pub(crate) struct Checked {
     pub tree: Arc<Tree>,
     pub names: Arc<Resolved>,
     pub is_std: bool,
+    pub name: EcoString,
+    pub callable: Option<Arc<Callable>>,
     /// Of a top-level `let` without an annotation.
     inferred: Type,
     /// What the checker worked out for these nodes.
@@ -124,6 +127,8 @@ impl<'db> Checker<'db> {
                 tree: tree.clone(),
                 names: names.clone(),
                 is_std: item.is_std(db),
+name: item.name(db).clone(),
+callable: None,
                 inferred: Type::Error,
                 notes: FxHashMap::default(),
                 annotations: FxHashMap::default(),
@@ -176,6 +181,9 @@ impl<'db> Checker<'db> {
     }
 
     fn callable(&mut self, callable: &'db ast::Callable) {
+        if let Signature::Callable(callable) = signature(self.db, self.item) {
+            self.out.callable = Some(callable.clone());
+        }
         for (slot, param) in callable.params.iter().enumerate() {
             self.locals[slot] = self.field(param);
         }

@@ -15,7 +15,7 @@ use crate::resolve::{Meaning, Resolved, is_cyclic, resolved};
 pub enum Signature {
     /// The type of a value, or the type that a `type` names.
     Type(Type),
-    Callable(Callable),
+    Callable(Arc<Callable>),
 }
 
 #[derive(Debug, PartialEq)]
@@ -78,7 +78,7 @@ pub fn signature(db: &dyn Db, item: ItemId) -> Signature {
         {
             Signature::Type(Type::Error)
         }
-        Declaration::Callable(callable) => Signature::Callable(Callable {
+        Declaration::Callable(callable) => Signature::Callable(Arc::new(Callable {
             kind: callable.kind,
             params: callable.params.iter().map(|param| lower.field(param)).collect(),
             returns: match &callable.returns {
@@ -87,7 +87,7 @@ pub fn signature(db: &dyn Db, item: ItemId) -> Signature {
                 None => Type::Nothing,
             },
             is_native: callable.body.is_none() && item.is_std(db),
-        }),
+        })),
         _ => Signature::Type(Type::Error),
     })
 }

@@ -2,14 +2,17 @@
 //! then takes them in order, so threads never change what it reports.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::Mutex;
+use std::panic::resume_unwind;
+use std::thread::Builder;
 
 use nodecfg_grammar::ItemKind;
-use rayon::prelude::*;
 
 use super::queries::{RoleId, built_role, item_diagnostics, item_faults};
 use crate::db::{Database, Db};
-use crate::parse::ItemId;
+use crate::parse::{ItemId, parsed};
+
+const MAX_BATCH: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Ahead {
@@ -20,16 +23,18 @@ pub(super) struct Ahead {
 impl Ahead {
     /// A role that `is_wanted` is built at once, while its tree is in the processor's cache.
     pub fn items(&self, db: &Database, items: &[ItemId], is_wanted: impl Fn(&dyn Db, ItemId) -> bool + Sync) {
-        each(db, items, |db, &item| {
-            _ = (item_diagnostics(db, item), item_faults(db, item));
-            if item.kind(db) == ItemKind::Role && is_wanted(db, item) {
+        each_batch(db, items, |db, batch| {
+            // A stage at a time, so that the processor's cache holds its code too.
+            batch.iter().for_each(|item| _ = parsed(db, *item));
+            batch.iter().for_each(|item| _ = (item_diagnostics(db, *item), item_faults(db, *item)));
+            for &item in batch.iter().filter(|item| item.kind(db) == ItemKind::Role && is_wanted(db, **item)) {
                 self.role(db, RoleId::new(db, item, 0));
             }
         });
     }
 
     pub fn roles(&self, db: &Database, roles: &[RoleId]) {
-        each(db, roles, |db, role| self.role(db, *role));
+        each_batch(db, roles, |db, batch| batch.iter().for_each(|role| self.role(db, *role)));
     }
 
     fn role(&self, db: &Database, role: RoleId) {
@@ -39,19 +44,28 @@ impl Ahead {
     }
 }
 
-/// In parallel, if the jobs take long enough.
-fn each<T: Sync>(db: &Database, jobs: &[T], work: impl Fn(&Database, &T) + Sync) {
+/// Threads take the jobs in order, a batch at a time. This thread works too, so a small build does
+/// not wait for another to wake.
+fn each_batch<T: Sync>(db: &Database, jobs: &[T], work: impl Fn(&Database, &[T]) + Sync) {
     db.progress().start(jobs.len());
-    let work = |db: &Database, job: &T| {
-        work(db, job);
-        db.progress().advance();
+    let batches = Mutex::new(jobs.chunks((jobs.len() / 32).clamp(1, MAX_BATCH)));
+    let next = || batches.lock().ok()?.next();
+    let work_through = |db: &Database| {
+        while let Some(batch) = next() {
+            work(db, batch);
+            db.progress().advance(batch.len());
+        }
     };
-    // A small build, or one after an edit, ends sooner than other threads would wake.
-    let (started, mut rest) = (Instant::now(), jobs);
-    while rest.len() < 32 || started.elapsed() < Duration::from_millis(2) {
-        let Some(batch) = rest.split_off(..rest.len().clamp(1, 4)) else { return };
-        batch.iter().for_each(|job| work(db, job));
-    }
-    rest.par_iter().with_min_len(8).for_each_with(db.clone(), |db, job| work(db, job));
+    let threads = match jobs.len() {
+        0..8 => 1,
+        8..64 => 2,
+        jobs => std::thread::available_parallelism().map_or(1, |cores| cores.get().min(jobs / 32)),
+    };
+    std::thread::scope(|scope| {
+        let helper = |db: Database| Builder::new().spawn_scoped(scope, move || work_through(&db)).ok();
+        let helpers: Vec<_> = (1..threads).filter_map(|_| helper(db.clone())).collect();
+        work_through(db);
+        // A cancellation must reach the caller as it is.
+        helpers.into_iter().try_for_each(|helper| helper.join()).unwrap_or_else(|cause| resume_unwind(cause));
+    });
 }
-

@@ -68,6 +68,7 @@ pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {
     let mut run = Run {
         db,
         ahead: Ahead::default(),
+has_built_plain_roles: request.roles.is_none(),
         reports: Reports::new(db),
         complaints: Vec::new(),
         missing: Vec::new(),
@@ -77,7 +78,7 @@ pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {
     let files = imported_files(db, &roots);
     let all_items: Vec<ItemId> = files.iter().flat_map(|file| items(db, *file)).copied().collect();
     let is_root: FxHashSet<SourceFile> = roots.iter().copied().collect();
-    run.ahead.items(db, &all_items, |db, item| request.roles.is_none() && is_root.contains(&item.file(db)));
+    run.ahead.items(db, &all_items, |db, item| run.has_built_plain_roles && is_root.contains(&item.file(db)));
 
     run.check_files(&files, &roots);
     run.check_parameters(&all_items);
@@ -91,6 +92,8 @@ pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {
 struct Run<'db> {
     db: &'db Database,
     ahead: Ahead,
+    /// Those that are items of their own, and not inside a `for` or an `if`.
+    has_built_plain_roles: bool,
     reports: Reports<'db>,
     complaints: Vec<String>,
     /// Parameters that are needed and have no value.
@@ -238,7 +241,8 @@ impl<'db> Run<'db> {
     }
 
     fn build_roles(&mut self, roles: &[Declared<'db>]) -> Vec<Role<'db>> {
-        self.ahead.roles(self.db, &roles.iter().map(|(id, _)| *id).collect::<Vec<_>>());
+        let in_loops = roles.iter().map(|(id, _)| *id).filter(|id| !self.has_built_plain_roles || id.item(self.db).kind(self.db) != ItemKind::Role);
+        self.ahead.roles(self.db, &in_loops.collect::<Vec<_>>());
         let mut built = Vec::with_capacity(roles.len());
         for &(id, role) in roles {
             let result @ Built { outputs, faults, .. } = built_role(self.db, id);

@@ -1,8 +1,10 @@
 //! Known text as bash words and here-documents, in ASCII.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use base64::prelude::*;
+use nodecfg_grammar::ByteSet;
 
 fn is_readable(text: &[u8]) -> bool {
     // Without a branch in the loop, this is vectorised.
@@ -13,9 +15,9 @@ fn is_readable(text: &[u8]) -> bool {
 
 /// Appends `text`, which holds no NUL, as one word.
 pub(super) fn word(text: &str, out: &mut String) {
-    let is_bare = |byte: u8| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'-'..=b':' | b'_' | b'@' | b'%' | b'+');
+    static BARE: ByteSet = ByteSet::of(b"_./:@%+-").and_alphanumerics();
     if !text.is_empty()
-        && text.bytes().all(is_bare)
+        && BARE.run(text.as_bytes()) == text.len()
         && !matches!(text, "done" | "then" | "fi" | "do" | "esac")
     {
         out.push_str(text);
@@ -25,7 +27,7 @@ pub(super) fn word(text: &str, out: &mut String) {
 }
 
 pub(super) fn quoted(text: &str, out: &mut String) {
-    if is_readable(text.as_bytes()) && !text.contains('\'') {
+    if is_readable(text.as_bytes()) && memchr::memchr(b'\'', text.as_bytes()).is_none() {
         return out.extend(["'", text, "'"]);
     }
     if is_readable(text.as_bytes()) && !text.contains(['"', '$', '`', '\\', '!', '~', '\n']) {
@@ -54,12 +56,12 @@ pub(super) fn suits_here_document(text: &str) -> bool {
 
 /// Appends the rest of a command line, and the document below it.
 pub(super) fn here_document(text: &str, out: &mut String) {
-    let mut terminator = "EOF".to_owned();
-    while text.contains(&terminator) {
+    let mut terminator = Cow::from("EOF");
+    while text.contains(&*terminator) {
         terminator = format!(
             "END_{}",
             &crate::sha256(&[terminator.as_bytes(), text.as_bytes()].concat())[..8]
-        );
+        ).into();
     }
     out.extend(["<<'", &terminator, "'\n", text, &terminator]);
 }

@@ -3,7 +3,7 @@
 use nodecfg_grammar::ast::{Argument, CallableKind, Declaration, Expr, NodeId};
 
 use super::{Eval, Evaluator, Halt};
-use crate::check::{Callable, Note, Presence, signature};
+use crate::check::{Callable, Checked, Note, Presence, checked, signature};
 use crate::db::Db;
 use crate::diagnostic::{Code, Diagnostic, Origin};
 use crate::parse::ItemId;
@@ -56,7 +56,8 @@ impl<'db> Evaluator<'db> {
         first: Option<Value>,
         arguments: &[Argument],
     ) -> Eval<Value> {
-        let callable = signature(self.db, item).callable().ok_or(Halt::Failed)?;
+        let code = checked(self.db, item);
+        let callable = code.callable.as_deref().ok_or(Halt::Failed)?;
         let given = self.arguments(callable, site, first, arguments)?;
         self.spend(8 + given.len(), site)?;
         if self.depth == MAX_CALL_DEPTH {
@@ -65,12 +66,12 @@ impl<'db> Evaluator<'db> {
         // A built-in function makes no step and runs no code, so it needs no place in the chain.
         if callable.is_native && callable.kind == CallableKind::Function {
             let values = self.with_native_defaults(item, given);
-            return self.function(item.name(self.db), values, site);
+            return self.function(&code.name, values, site);
         }
         let inner = self.trace.push(site, item);
         let outer = std::mem::replace(&mut self.trace, inner);
         self.depth += 1;
-        let result = self.run(item, callable, site, given);
+        let result = self.run((item, code), callable, site, given);
         self.depth -= 1;
         self.trace = outer;
         result
@@ -91,10 +92,11 @@ impl<'db> Evaluator<'db> {
         }
         let mut outcome = Ok(());
         for (index, argument) in arguments.iter().enumerate() {
-            let position = argument
-                .name
-                .as_ref()
-                .map_or(Some(index + implied), |name| callable.position(&name.text));
+            let position = match &argument.name {
+                // Most are written in the order of the parameters.
+                Some(name) if callable.params.get(index + implied).is_none_or(|(next, _)| *next != name.text) => callable.position(&name.text),
+                _ => Some(index + implied),
+            };
             let position =
                 position.filter(|position| *position < values.len()).ok_or(Halt::Failed)?;
             let ty = &callable.params[position].1.ty;
@@ -150,7 +152,7 @@ impl<'db> Evaluator<'db> {
 
     fn run(
         &mut self,
-        item: ItemId,
+        (item, code): (ItemId, &'db Checked),
         callable: &Callable,
         site: Origin,
         given: Vec<Value>,
@@ -158,14 +160,14 @@ impl<'db> Evaluator<'db> {
         let nothing = Kind::Null.at(site);
         if callable.is_native {
             let values = self.with_native_defaults(item, given);
-            return self.step(item.name(self.db), values, site).map(|()| nothing);
+            return self.step(&code.name, values, site).map(|()| nothing);
         }
         if callable.kind == CallableKind::OnceRunner
             && self.has_run(item, callable, site, &given)?
         {
             return Ok(nothing);
         }
-        self.in_item(item, given, |this| {
+        self.in_code(item, code, given, |this| {
             this.fill_defaults(callable, site)?;
             let Declaration::Callable(declared) = &this.frame.code.tree.declaration else {
                 return Err(Halt::Failed);

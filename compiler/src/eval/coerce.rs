@@ -62,7 +62,11 @@ fn has_rules(ty: &Type) -> bool {
 }
 
 impl Evaluator<'_> {
+    #[inline]
     pub(super) fn enter(&mut self, value: Value, ty: &Type, site: Origin) -> Eval<Value> {
+        if matches!(ty, Type::String | Type::Text | Type::Int | Type::Bool | Type::Data) {
+            return Ok(value);
+        }
         self.coerce(value, ty, Entry { site, is_data: false, parent: None })
     }
 
@@ -203,7 +207,7 @@ impl Evaluator<'_> {
         if matches!(value.kind, Kind::Text(_)) {
             return Ok(value);
         }
-        let complaint = self.in_item(item, vec![value.clone()], |this| {
+        let complaint = self.in_item(item, [value.clone()], |this| {
             let Declaration::Type { refinement: Some(refinement), .. } =
                 &this.frame.code.tree.declaration
             else {

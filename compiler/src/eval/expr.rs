@@ -10,6 +10,7 @@ use crate::value::{Entries, Kind, Text, Value};
 
 impl<'db> Evaluator<'db> {
     /// The node's expression, unless the checker has found fault with it.
+    #[inline(always)]
     pub(super) fn sound(&mut self, node: NodeId) -> Eval<&'db Expr> {
         let code = self.frame.code;
         self.spend(1, self.at(node))?;
@@ -29,10 +30,16 @@ impl<'db> Evaluator<'db> {
             Expr::Float(number) => Ok(Kind::Float(*number).at(origin)),
             Expr::String(text) => Ok(Kind::String(text.clone()).at(origin)),
             Expr::Name(_) => self.named(node),
+            Expr::Hole(inner) if matches!(self.frame.code.tree[*inner], Expr::Name(_)) => {
+                self.sound(*inner)?;
+                self.named(*inner)
+            }
+            Expr::Call { callee, arguments } => crate::with_stack(|| self.call(node, *callee, arguments)),
             compound => crate::with_stack(|| self.compound(node, compound)),
         }
     }
 
+    #[inline(never)]
     fn compound(&mut self, node: NodeId, expr: &'db Expr) -> Eval<Value> {
         let origin = self.at(node);
         let kind = match expr {
@@ -62,7 +69,6 @@ impl<'db> Evaluator<'db> {
                 }
             }
             Expr::Index { base, index } => return self.index(*base, *index),
-            Expr::Call { callee, arguments } => return self.call(node, *callee, arguments),
             Expr::If { condition, then, otherwise: Some(otherwise) } => {
                 let taken = if self.eval(*condition)?.is_true() { then } else { otherwise };
                 return self.eval(*taken);

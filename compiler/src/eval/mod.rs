@@ -116,6 +116,7 @@ pub(crate) fn declared_roles(db: &dyn Db, item: ItemId) -> (Vec<RoleDeclaration>
 pub(crate) fn plan(db: &dyn Db, item: ItemId, role: &RoleDeclaration) -> (Plan, Faults) {
     let mut evaluator = Evaluator::new(db, item);
     evaluator.stack[..role.slots.len()].clone_from_slice(&role.slots);
+    evaluator.stack.reserve(64);
     evaluator.plan.name = role.name.clone();
     evaluator.plan.origin = role.origin;
     let (steps, outcome) = evaluator.steps_of(hooks::Body::default(), role.body);
@@ -176,10 +177,13 @@ impl<'db> Evaluator<'db> {
     fn in_item<T>(
         &mut self,
         item: ItemId,
-        arguments: Vec<Value>,
+        arguments: impl IntoIterator<Item = Value>,
         run: impl FnOnce(&mut Self) -> Eval<T>,
     ) -> Eval<T> {
-        let code = checked(self.db, item);
+        self.in_code(item, checked(self.db, item), arguments, run)
+    }
+
+    fn in_code<T>(&mut self, item: ItemId, code: &'db Checked, arguments: impl IntoIterator<Item = Value>, run: impl FnOnce(&mut Self) -> Eval<T>) -> Eval<T> {
         let base = self.stack.len();
         self.stack.extend(arguments);
         self.stack.resize_with(base + code.names.locals.len(), || Kind::Failed.at(item.at(NodeId(0))));
@@ -251,14 +255,21 @@ impl<'db> Evaluator<'db> {
     }
 
     /// Pays for a value that has been made.
+    #[inline]
     fn made(&mut self, kind: Kind, origin: Origin) -> Eval<Value> {
-        let extent = kind.extent();
-        match (extent.excess(), &kind) {
-            (Some(excess), _) => return self.past_limit(origin, format!("this value {excess}")),
-            (_, Kind::List(list)) => self.spend(4 + list.items.len() * 5, origin)?,
-            (_, Kind::Map(map)) => self.spend(16 + map.items.len() * 12, origin)?,
-            _ => self.spend(extent.bytes / 8, origin)?,
+        if !matches!(kind, Kind::Bool(_) | Kind::Int(_)) {
+            self.pay_for(&kind, origin)?;
         }
         Ok(kind.at(origin))
+    }
+
+    fn pay_for(&mut self, kind: &Kind, origin: Origin) -> Eval<()> {
+        let extent = kind.extent();
+        match (extent.excess(), kind) {
+            (Some(excess), _) => self.past_limit(origin, format!("this value {excess}")),
+            (_, Kind::List(list)) => self.spend(4 + list.items.len() * 5, origin),
+            (_, Kind::Map(map)) => self.spend(16 + map.items.len() * 12, origin),
+            _ => self.spend(extent.bytes / 8, origin),
+        }
     }
 }

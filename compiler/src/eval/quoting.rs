@@ -88,7 +88,7 @@ impl Filling {
         for (index, item) in items.iter().enumerate() {
             self.code.push(if index > 0 { separator } else { "" });
             let text = item.text();
-            if text.known_part().contains('\0') {
+            if memchr::memchr(0, text.known_part().as_bytes()).is_some() {
                 let help = "no command can be given one; pass the value as base64";
                 return Err(Diagnostic::error(
                     Code::InvalidValue,

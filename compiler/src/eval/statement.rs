@@ -11,7 +11,10 @@ pub(crate) const MAX_ROLES: usize = 100_000;
 impl<'db> Evaluator<'db> {
     pub(super) fn statement(&mut self, node: NodeId) -> Eval<()> {
         let expr = self.sound(node)?;
-        crate::with_stack(|| self.perform(node, expr))
+        crate::with_stack(|| match expr {
+            Expr::Call { callee, arguments } => self.call(node, *callee, arguments).map(drop),
+            _ => self.perform(node, expr),
+        })
     }
 
     fn perform(&mut self, node: NodeId, expr: &'db Expr) -> Eval<()> {

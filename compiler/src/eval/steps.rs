@@ -26,7 +26,7 @@ pub(super) fn seconds(duration: &str) -> u64 {
 
 fn access(mode: &str, owner: &Value, group: &Value) -> Access {
     Access {
-        mode: ecow::eco_format!("{mode:0>4}"),
+        mode: if mode.len() == 4 { mode.into() } else { ecow::eco_format!("0{mode}") },
         owner: owner.str().into(),
         group: group.string().cloned(),
     }

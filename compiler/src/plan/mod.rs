@@ -218,6 +218,8 @@ pub(crate) struct Packing {
     pub boundary: Option<Value>,
 }
 
+const STATE: &str = "/var/lib/nodecfg/";
+
 pub(crate) const STARTUP_SCRIPT_LIMIT: usize = 262_144;
 pub(crate) const USER_DATA_LIMIT: usize = 16_384;
 
@@ -281,11 +283,11 @@ impl Plan {
     }
 
     pub fn state_folder(role: &str) -> String {
-        format!("/var/lib/nodecfg/{role}")
+        [STATE, role].concat()
     }
 
     pub fn hook_command(role: &str, hook: &str) -> String {
-        format!("/var/lib/nodecfg/{role}/hooks/{hook}")
+        [STATE, role, "/hooks/", hook].concat()
     }
 
     pub fn hooks(&self) -> Vec<(&Step, &Hook)> {

@@ -3,6 +3,8 @@
 use super::{Action, Step};
 use crate::value::{Kind, Script};
 
+const QUOTING: [char; 3] = ['\'', '"', '\\'];
+
 impl Step {
     pub fn name(&self) -> String {
         let name = match &self.action {
@@ -32,7 +34,7 @@ impl Step {
             }
         };
         // The name stands on one line of the log, and in status.json.
-        if name.bytes().all(|byte| byte >= b' ') {
+        if name.bytes().min() >= Some(b' ') {
             name
         } else {
             name.replace(char::is_control, " ")
@@ -43,23 +45,32 @@ impl Step {
 /// The start of the first line that does more than prepare.
 fn headline(prefix: &str, script: &Script) -> String {
     let outline = script.outline();
-    let mut lines = outline
-        .lines()
-        .map(|line| line.trim())
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', outline.as_bytes()).chain([outline.len()]);
+    let (text, mut first) = (&*outline, None);
+    let mut lines = ends
+        .map(|end| text[std::mem::replace(&mut start, end + 1)..end].trim())
         .map(|line| if line.starts_with('{') { line.trim_start_matches("{ ") } else { line })
-        .filter(|line| !line.is_empty() && !line.starts_with('#'));
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .inspect(|line| _ = first.get_or_insert(*line));
     let prepares = |line: &str| {
         let first = &line[..line.bytes().position(|byte| matches!(byte, b' ' | b'=')).unwrap_or(line.len())];
         line[first.len()..].starts_with('=')
             || first.ends_with("()")
             || matches!(first, "set" | "export" | "cd" | "}")
     };
-    let line = lines.clone().find(|line| !prepares(line)).or_else(|| lines.next()).unwrap_or("");
+    let line = lines.find(|line| !prepares(line)).or(first).unwrap_or("");
     let mut name = String::with_capacity(64);
     name.push_str(prefix);
-    let mut characters = line.chars().filter(|c| !matches!(c, '\'' | '"' | '\\'));
-    name.extend(characters.by_ref().take(48).map(|c| if c == '…' { '_' } else { c }));
+    let (mut rest, mut room) = (line.trim_start_matches(QUOTING), 48);
+    while room > 0 && let Some(first) = rest.chars().next() {
+        let is_plain = |byte: &u8| byte.is_ascii() && !QUOTING.contains(&char::from(*byte));
+        let plain = rest.bytes().take(room).take_while(is_plain).count();
+        let (taken, after) = rest.split_at(plain.max(first.len_utf8()));
+        name.push_str(if first == '…' { "_" } else { taken });
+        (rest, room) = (after.trim_start_matches(QUOTING), room - plain.max(1));
+    }
     name.truncate(name.trim_end().len());
-    name.extend(characters.next().map(|_| "..."));
+    name.push_str(if rest.is_empty() { "" } else { "..." });
     name
 }

@@ -3,6 +3,8 @@
 //! The parser guesses at braces that are mere text, as in `-exec rm \{} \;`, so those are hidden
 //! from it. And a hole is filled only if this scan and the parser agree on the quotes around it.
 
+use nodecfg_grammar::ByteSet;
+
 /// What a character stands in, innermost.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Quoting {
@@ -121,6 +123,12 @@ impl Scanner<'_> {
             Frame::Double => Quoting::Double,
             _ => Quoting::Other,
         };
+        // Only the first letter of a word can start a keyword.
+        static PLAIN: ByteSet = ByteSet::of(b"_-./=:,+@%").and_alphanumerics();
+        let plain = PLAIN.run(&self.text[self.at..]);
+        if plain > 0 && !starts_word {
+            return self.take(plain, quoting);
+        }
         match (&self.text[self.at..], frame) {
             ([b'\\', b'\n', ..], _) => {
                 self.at += 2;

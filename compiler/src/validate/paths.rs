@@ -44,12 +44,12 @@ pub(super) fn check_path(
             "is taken as it is written: nothing expands `~` or `$…` in it",
             "write it out, as in \"/root/.bashrc\"; for a nodecfg value write `#{name}`",
         )
-    } else if text.bytes().any(|byte| byte < b' ') {
+    } else if text.bytes().min() < Some(b' ') {
         ("holds a newline or another control character", "remove it, perhaps with `.trim()`")
     } else if text.len() > 4095 || text.len() > 255 && text.split('/').any(|part| part.len() > 255)
     {
         ("is longer than Linux allows", "keep each name within 255 bytes")
-    } else if !is_folder && matches!(text.rsplit('/').next(), Some("" | "." | "..")) {
+    } else if !is_folder && matches!(text.as_bytes().rsplit(|byte| *byte == b'/').next(), Some(b"" | b"." | b"..")) {
         ("names a folder", "add the file's name, or use `directory`")
     } else {
         return true;
@@ -60,8 +60,12 @@ pub(super) fn check_path(
 
 /// Checks a role's or a hook's steps, and drops each that repeats an earlier one.
 pub(super) fn check_and_merge(steps: &mut Vec<Step>, findings: &mut Findings) {
-    let mut repeats = Vec::new();
-    Writers::default().visit(steps, &mut repeats, findings);
+    let mut repeats = Vec::with_capacity(steps.len());
+    let mut writers = Writers::default();
+    let paths = steps.iter().filter_map(Step::path).count();
+    writers.by_path.reserve(paths);
+    writers.below.reserve(paths);
+    writers.visit(steps, &mut repeats, findings);
     drop_repeats(steps, &mut repeats.into_iter(), findings);
 }
 
@@ -179,7 +183,7 @@ impl<'a> Writers<'a> {
                 "change one of the paths",
             );
         }
-        for (end, _) in path.rmatch_indices('/').filter(|(end, _)| *end > 0) {
+        for end in memchr::memrchr_iter(b'/', path.as_bytes()).filter(|end| *end > 0) {
             let folder = match &path {
                 Cow::Borrowed(path) => Cow::Borrowed(&path[..end]),
                 Cow::Owned(path) => Cow::Owned(path[..end].to_owned()),

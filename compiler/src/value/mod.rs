@@ -239,7 +239,7 @@ impl Value {
             Kind::String(text) => out.push_shared(text),
             Kind::Text(text) => out.append(text),
             Kind::Bool(value) => out.push(if *value { "true" } else { "false" }),
-            Kind::Int(number) => out.push(&ecow::eco_format!("{number}")),
+            Kind::Int(number) => out.push(itoa::Buffer::new().format(*number)),
             Kind::Float(number) => out.push(&float_text(*number)),
             _ => {}
         }

@@ -204,8 +204,11 @@ impl Text {
         (line, Text { known: rest.into(), holes })
     }
 
+    #[inline]
     pub fn push(&mut self, text: &str) {
-        self.known.push_str(text);
+        if !text.is_empty() {
+            self.known.push_str(text);
+        }
     }
 
     /// As `push`, but copies nothing if this is all the text so far.

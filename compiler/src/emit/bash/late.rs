@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base64::prelude::*;
 use ecow::EcoVec;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Needs, Writer};
 use crate::diagnostic::Origin;
@@ -40,7 +40,7 @@ pub(super) struct Code<'a> {
     pub step: &'a Step,
     /// Where the text that is being written came from.
     pub holder: Origin,
-    pub setup: indexmap::IndexSet<String>,
+    pub setup: indexmap::IndexSet<String, FxBuildHasher>,
     pub text: String,
 }
 

@@ -9,7 +9,7 @@ mod steps;
 use std::fmt::Write;
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::runtime::{self, Helper, Helpers};
 use super::{Deployed, Output};
@@ -40,7 +40,7 @@ pub(crate) struct Options<'a> {
 #[derive(Clone, Default)]
 struct Needs {
     helpers: Helpers,
-    functions: IndexSet<String>,
+    functions: IndexSet<String, FxBuildHasher>,
 }
 
 struct Writer<'a> {
@@ -134,7 +134,7 @@ pub(crate) fn bootstrap(plan: &Plan) -> Program {
 /// A hook's program, as a file of its own.
 pub(crate) fn hook<'a>(plan: &'a Plan, hook: &'a Hook) -> Program {
     let mut writer = Writer::new(plan, false);
-    let mut code = String::new();
+    let mut code = String::with_capacity(256);
     writer.hook_body(hook, 0, &mut code);
     writer.finish(&[&code])
 }
@@ -233,7 +233,7 @@ impl<'a> Writer<'a> {
 
     fn define_numbered(&mut self, prefix: &str, body: &str) -> String {
         self.function_count += 1;
-        let name = format!("{prefix}_{}", self.function_count);
+        let name = [prefix, "_", itoa::Buffer::new().format(self.function_count)].concat();
         self.define(&name, body);
         name
     }
@@ -251,13 +251,8 @@ impl<'a> Writer<'a> {
 
     fn hook_body(&mut self, hook: &'a Hook, depth: usize, out: &mut String) {
         let margin = "  ".repeat(depth);
-        _ = writeln!(
-            out,
-            "{margin}{} {} {}",
-            self.call(&runtime::BEGIN_HOOK),
-            Plan::state_folder(&self.plan.name),
-            hook.name
-        );
+        let (begin, state) = (self.call(&runtime::BEGIN_HOOK), Plan::state_folder(&self.plan.name));
+        out.extend([&margin, begin, " ", &state, " ", &hook.name, "\n"]);
         if self.has_environment && saves_environment(&self.plan.steps) {
             _ = writeln!(out, "{margin}{}", self.call(&runtime::LOAD_ENV));
         }

@@ -20,7 +20,7 @@ impl<'a> Writer<'a> {
         let mut source = script.source();
         // A here-document reads better than escapes do, and it needs a final newline.
         let text = source.known_part();
-        if !self.is_reprinted && !text.ends_with(['\n', '\\']) && text.contains('\'') {
+        if !self.is_reprinted && !text.ends_with(['\n', '\\']) && memchr::memchr(b'\'', text.as_bytes()).is_some() {
             source.push("\n");
         }
         self.source(&Content::Text(source), code);

@@ -11,7 +11,7 @@ use crate::value::Text;
 impl<'a> Writer<'a> {
     pub(super) fn steps(&mut self, steps: &'a [Step], depth: usize, out: &mut String) {
         // One buffer serves every step.
-        let mut buffer = String::new();
+        let mut buffer = String::with_capacity(1000);
         for step in steps {
             buffer.clear();
             let mut code = Code { text: buffer, ..Code::new(step) };
@@ -143,7 +143,7 @@ impl<'a> Writer<'a> {
         hook.is_installed.then_some(())?;
         let mut main = String::new();
         let needs = self.apart(|this| {
-            let mut body = String::new();
+            let mut body = String::with_capacity(256);
             this.hook_body(hook, 1, &mut body);
             main = this.define_numbered("hook", &body);
         });
@@ -153,7 +153,7 @@ impl<'a> Writer<'a> {
             .word(self.call(&runtime::PROGRAM))
             .word(&main);
         let functions = needs.functions.iter().map(String::as_str).filter(|name| *name != main);
-        functions.chain(needs.helpers.names()).for_each(|name| _ = code.word(name));
+        functions.chain(needs.helpers.names()).for_each(|name| _ = code.push(" ").push(name));
         Some(())
     }
 
