@@ -5,25 +5,33 @@
 //! page is full, and only the latest can be taken back. So at most this one page is wasted.
 
 use std::alloc::{GlobalAlloc, Layout};
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use mimalloc::MiMalloc;
 
 const PAGE: usize = 2 << 20;
 
+/// How much of the page a thread claims at a time.
+const CLAIM: usize = 32 << 10;
+
 /// Twice the page's size, so that it holds an aligned one wherever it is loaded.
 struct Space(UnsafeCell<MaybeUninit<[u8; 2 * PAGE]>>);
 
-// SAFETY: `USED` hands each byte to one owner at a time.
+// SAFETY: `CLAIMED` and `FREE` hand each byte to one owner at a time.
 unsafe impl Sync for Space {}
 
 static SPACE: Space = Space(UnsafeCell::new(MaybeUninit::uninit()));
 
-/// How many bytes of the page are taken; all, once anything has not fitted.
-static USED: AtomicUsize = AtomicUsize::new(0);
+/// How many bytes of the page threads have claimed.
+static CLAIMED: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    /// The offsets of what is left of this thread's claim.
+    static FREE: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+}
 
 pub struct Allocator;
 
@@ -35,29 +43,44 @@ fn offset_of(block: *mut u8) -> Option<usize> {
     Some(block.addr().wrapping_sub(page().addr())).filter(|offset| *offset < PAGE)
 }
 
-/// Moves the end of the latest block. It fails if another has followed.
+/// Moves the end of a block, if the free bytes start there and reach far enough.
 fn move_end(from: usize, to: usize) -> bool {
-    to < PAGE && USED.compare_exchange(from, to, AcqRel, Relaxed).is_ok()
+    let (start, end) = FREE.get();
+    let can_move = start == from && to <= end;
+    if can_move {
+        FREE.set((to, end));
+    }
+    can_move
 }
 
-#[inline(never)]
+#[inline]
 fn take(layout: Layout) -> Option<*mut u8> {
-    let start = |used: usize| used.next_multiple_of(layout.align());
-    let end = |used: usize| start(used).saturating_add(layout.size());
-    let used = USED.fetch_update(AcqRel, Relaxed, |used| Some(end(used).min(PAGE))).ok()?;
-    if used == 0 {
+    let (start, end) = FREE.get();
+    let aligned = (start + layout.align() - 1) & !(layout.align() - 1);
+    if aligned + layout.size() > end {
+        return if CLAIMED.load(Relaxed) < PAGE { claim_and_take(layout) } else { None };
+    }
+    FREE.set((aligned + layout.size(), end));
+    Some(page().wrapping_add(aligned))
+}
+
+#[cold]
+fn claim_and_take(layout: Layout) -> Option<*mut u8> {
+    let size = Some((layout.size() + layout.align()).max(CLAIM)).filter(|size| *size < PAGE)?;
+    let start = CLAIMED.fetch_add(size, Relaxed);
+    if start == 0 {
         // SAFETY: the advice changes no contents. Without it, the page is only slower.
         _ = unsafe { rustix::mm::madvise(page().cast(), PAGE, rustix::mm::Advice::LinuxHugepage) };
     }
-    (end(used) < PAGE && layout.align() <= PAGE).then(|| page().wrapping_add(start(used)))
+    (start + size <= PAGE).then(|| FREE.set((start, start + size)))?;
+    take(layout)
 }
 
 // SAFETY: blocks in the page are aligned and never overlap, and all others are mimalloc's.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let block = if USED.load(Relaxed) < PAGE { take(layout) } else { None };
-        block.unwrap_or_else(|| unsafe { MiMalloc.alloc(layout) })
+take(layout).unwrap_or_else(|| unsafe { MiMalloc.alloc(layout) })
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -88,6 +88,7 @@ pub struct Database {
     known: Arc<Mutex<FxHashMap<PathBuf, SourceFile>>>,
     builtins: Option<SourceFile>,
     progress: Arc<Progress>,
+    has_built: Arc<AtomicBool>,
 }
 
 /// How far the current stage of a build has come. No query depends on it.
@@ -161,6 +162,7 @@ impl Database {
             known: Arc::default(),
             builtins: None,
             progress: Arc::default(),
+has_built: Arc::default(),
         };
         db.builtins = db.std_file("std/builtin.nodecfg");
         Settings::new(&db, Vec::new());
@@ -169,6 +171,11 @@ impl Database {
 
     pub fn progress(&self) -> &Arc<Progress> {
         &self.progress
+    }
+
+    /// True for one caller only.
+    pub(crate) fn is_first_build(&self) -> bool {
+        !self.has_built.swap(true, Relaxed)
     }
 
     pub fn set_parameters(&mut self, parameters: Vec<Parameter>) {

@@ -78,7 +78,8 @@ impl<'a> Splitter<'a> {
         if code.is_empty() || code.starts_with(['\n', '#']) {
             return line_end(self.source, at) + 1;
         }
-        if self.open.is_empty() || at == start {
+        // A closer cannot start an item.
+        if self.open.is_empty() || at == start && !code.starts_with(['}', ')']) {
             self.consider(code);
         }
         self.code_end = self.scan(at);
@@ -99,14 +100,14 @@ impl<'a> Splitter<'a> {
         };
         let item = ItemRange { kind, name, span: Span::new(self.line_break, 0) };
         let Some(current) = self.items.last() else { return self.items.push(item) };
-        let before = self.source[..self.code_end].trim_end();
+        let before = || self.source[..self.code_end].trim_end();
         let can_nest = match kind {
             ItemKind::Role => current.kind == ItemKind::Statement,
             kind => matches!(kind, ItemKind::Let | ItemKind::Statement),
         };
         if self.open.is_empty() {
             if kind != ItemKind::Statement
-                || !(self.is_in_doubt || is_unfinished(before) || goes_on(code))
+                || !(self.is_in_doubt || is_unfinished(before()) || goes_on(code))
             {
                 self.is_in_doubt = false;
                 self.suspects.clear();
@@ -193,11 +194,13 @@ fn after_word(text: &str) -> &str {
 }
 
 fn head(code: &str) -> (ItemKind, &str) {
-    let code = if word(code) == "once" { after_word(code) } else { code };
-    let rest = after_word(code);
+    let code = if code.starts_with("once") && word(code) == "once" { after_word(code) } else { code };
+    let keyword = word(code);
+    let rest = code[keyword.len()..].trim_start_matches([' ', '\t']);
     let quoted = rest.strip_prefix('"').and_then(|text| text.split(['"', '\n']).next());
-    let kind = match word(code) {
-        _ if word(rest).is_empty() && quoted.is_none() => ItemKind::Statement,
+    let name = quoted.unwrap_or_else(|| word(rest));
+    let kind = match keyword {
+        _ if name.is_empty() && quoted.is_none() => ItemKind::Statement,
         "import" => ItemKind::Import,
         "param" => ItemKind::Param,
         "let" => ItemKind::Let,
@@ -206,7 +209,7 @@ fn head(code: &str) -> (ItemKind, &str) {
         "role" => ItemKind::Role,
         _ => ItemKind::Statement,
     };
-    (kind, if kind == ItemKind::Statement { "" } else { quoted.unwrap_or(word(rest)) })
+    (kind, if kind == ItemKind::Statement { "" } else { name })
 }
 
 /// A declaration in another language's words is an error, but its name is still known.

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod queries;
+mod threads;
 
 use std::path::PathBuf;
 
@@ -75,10 +76,13 @@ has_built_plain_roles: request.roles.is_none(),
         unfinished: None,
     };
     let roots: Vec<SourceFile> = request.files.iter().map(|path| db.file(path)).collect();
+    let _libraries = db.is_first_build().then(|| ahead::libraries(db, roots.clone()));
     let files = imported_files(db, &roots);
     let all_items: Vec<ItemId> = files.iter().flat_map(|file| items(db, *file)).copied().collect();
     let is_root: FxHashSet<SourceFile> = roots.iter().copied().collect();
-    run.ahead.items(db, &all_items, |db, item| run.has_built_plain_roles && is_root.contains(&item.file(db)));
+    let is_plain_role = |item: ItemId| item.kind(db) == ItemKind::Role && is_root.contains(&item.file(db));
+    let marked = all_items.iter().map(|item| (*item, run.has_built_plain_roles && is_plain_role(*item)));
+    run.ahead.items(db, marked.collect());
 
     run.check_files(&files, &roots);
     run.check_parameters(&all_items);
@@ -242,7 +246,7 @@ impl<'db> Run<'db> {
 
     fn build_roles(&mut self, roles: &[Declared<'db>]) -> Vec<Role<'db>> {
         let in_loops = roles.iter().map(|(id, _)| *id).filter(|id| !self.has_built_plain_roles || id.item(self.db).kind(self.db) != ItemKind::Role);
-        self.ahead.roles(self.db, &in_loops.collect::<Vec<_>>());
+        self.ahead.roles(self.db, in_loops.collect());
         let mut built = Vec::with_capacity(roles.len());
         for &(id, role) in roles {
             let result @ Built { outputs, faults, .. } = built_role(self.db, id);

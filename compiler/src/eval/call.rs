@@ -14,7 +14,7 @@ const MAX_CALL_DEPTH: usize = 2000;
 
 /// By parameter. A built-in's defaults are constants, so they are evaluated once for all calls.
 #[salsa::tracked(no_eq, returns(deref))]
-fn native_defaults(db: &dyn Db, item: ItemId) -> Vec<Value> {
+pub(crate) fn native_defaults(db: &dyn Db, item: ItemId) -> Vec<Value> {
     let mut evaluator = Evaluator::new(db, item);
     let params = signature(db, item).callable().into_iter().flat_map(|callable| &callable.params);
     let defaults = params.map(|(_, param)| {

@@ -13,6 +13,7 @@ mod quoting;
 mod statement;
 mod steps;
 
+pub(crate) use call::native_defaults;
 use ecow::EcoString;
 use nodecfg_grammar::ast::{Declaration, NodeId};
 pub(crate) use params::{Given, given, read_map};

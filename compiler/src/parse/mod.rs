@@ -52,11 +52,13 @@ struct Outline {
 fn outline(db: &dyn Db, file: SourceFile) -> Outline {
     let ranges = nodecfg_grammar::split(source_text(db, file));
     let mut repeats: FxHashMap<(ItemKind, &str), u32> = FxHashMap::default();
+    repeats.reserve(ranges.len());
     let identify = |range: &nodecfg_grammar::ItemRange<'_>, repeat: u32| {
         ItemId::new(db, file, range.kind, EcoString::from(range.name), repeat)
     };
     let mut outline =
         Outline { items: Vec::with_capacity(ranges.len()), spans: FxHashMap::default() };
+    outline.spans.reserve(ranges.len());
     for range in &ranges {
         let repeat = repeats.entry((range.kind, range.name)).or_default();
         let item = identify(range, *repeat);

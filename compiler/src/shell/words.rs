@@ -94,7 +94,9 @@ impl<'a> Walk<'a> {
                 Position::Unsafe("between backticks", "write `$( … )` in their place"),
             );
         }
-        self.check_substitution(span);
+        if body.stmts.is_empty() || !self.slice(span).ends_with(')') {
+            self.check_substitution(span);
+        }
         self.sequence(body);
     }
 
