@@ -1,13 +1,18 @@
 //! The `nodecfg` command.
 
+#![cfg_attr(all(static_glibc, not(test)), no_main)]
+
 #[cfg(target_os = "linux")]
 mod allocator;
 mod commands;
 mod compare;
 mod diagnostics;
+#[cfg(all(static_glibc, not(test)))]
+mod entry;
 mod folder;
 mod import;
 mod inputs;
+mod json_map;
 mod progress;
 mod repl;
 #[cfg(target_os = "linux")]
@@ -16,7 +21,6 @@ mod trial;
 mod upload;
 
 use std::io::ErrorKind;
-use std::process::ExitCode;
 
 use anstream::{ColorChoice, eprintln};
 use clap::Parser;
@@ -58,7 +62,13 @@ impl std::fmt::Display for Reported {
 
 impl std::error::Error for Reported {}
 
-fn main() -> ExitCode {
+#[cfg(not(all(static_glibc, not(test))))]
+fn main() -> std::process::ExitCode {
+    run().into()
+}
+
+/// Gives the exit status.
+fn run() -> u8 {
     let cli = Cli::parse();
     match cli.color {
         clap::ColorChoice::Always => ColorChoice::Always.write_global(),
@@ -66,17 +76,17 @@ fn main() -> ExitCode {
         clap::ColorChoice::Auto => {}
     }
     match cli.command.run() {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         Err(error)
             if error
                 .downcast_ref::<std::io::Error>()
                 .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
         {
-            ExitCode::SUCCESS
+            0
         }
         Err(error) => {
             complain(&error);
-            ExitCode::FAILURE
+            1
         }
     }
 }

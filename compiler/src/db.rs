@@ -218,8 +218,13 @@ has_built: Arc::default(),
     }
 
     fn remembered(&self, path: &Path, make: impl FnOnce() -> SourceFile) -> SourceFile {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        *known.entry(path.to_owned()).or_insert_with(make)
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = known().get(path).copied();
+        // No thread waits for another's file to be read. If two read one, the first stands.
+        found.unwrap_or_else(|| {
+            let made = make();
+            *known().entry(path.to_owned()).or_insert(made)
+        })
     }
 
     fn read(&self, path: &Path) -> Contents {

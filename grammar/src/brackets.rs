@@ -33,6 +33,7 @@ pub(crate) fn balance(source: &str, tokens: &mut Vec<Token>) -> Option<SyntaxErr
 
 /// Cuts the tokens short where a type's `<` nest too deeply. Only the layout tells those apart.
 pub(crate) fn limit_angles(tokens: &mut Vec<Token>) -> Option<SyntaxError> {
+    tokens.get(MAX_DEPTH)?;
     let mut depth = 0;
     let at = tokens.iter().position(|token| {
         depth += usize::from(token.kind == Kind::OpenAngle);

@@ -14,8 +14,11 @@ enum Context {
 }
 
 pub(crate) fn layout(source: &str, mut tokens: Vec<Token>) -> Vec<Token> {
-    tokens.retain(|token| token.kind != Kind::Comment);
-    tokens.dedup_by(|next, last| next.kind == Kind::Newline && last.kind == Kind::Newline);
+    let mut previous = Kind::Comment;
+    tokens.retain(|token| {
+        token.kind != Kind::Comment
+            && (std::mem::replace(&mut previous, token.kind), token.kind) != (Kind::Newline, Kind::Newline)
+    });
     keywords_as_names(&mut tokens);
 
     let mut out: Vec<Token> = Vec::with_capacity(tokens.len());
@@ -23,6 +26,10 @@ pub(crate) fn layout(source: &str, mut tokens: Vec<Token>) -> Vec<Token> {
     let mut at = 0;
     while let Some(&(mut token)) = tokens.get(at) {
         at += 1;
+        if matches!(token.kind, Kind::Assign | Kind::Comma | Kind::Dot | Kind::String) {
+            out.push(token);
+            continue;
+        }
         let rest = &tokens[at..];
         let previous = out.last().map_or(Kind::Newline, |last| last.kind);
         let context = contexts.last().copied().unwrap_or(Context::Lines);
@@ -107,7 +114,7 @@ fn contextual(source: &str, token: Token, previous: Kind, rest: &[Token]) -> Kin
             Kind::Newline | Kind::OpenBrace | Kind::ArmBlock | Kind::Once | Kind::FatArrow
         ) && (next == Kind::Word || next == Kind::Bad || next == Kind::Int || next.starts_string());
     let follows = previous.ends_operand();
-    if !declares && !follows && previous != Kind::Newline {
+    if !declares && !follows && !matches!(next, Kind::OpenBrace | Kind::If | Kind::Match) {
         return Kind::Word;
     }
     match &source[token.span.range()] {

@@ -11,6 +11,7 @@ use rustc_hash::FxBuildHasher;
 use crate::diagnostic::words::quoted;
 use crate::parse::ItemId;
 
+#[repr(u64)]
 #[derive(Clone, Debug, PartialEq)]
 pub enum Type {
     /// Has been reported; it fits everything, so that nothing follows from it.

@@ -8,10 +8,11 @@ use nodecfg_grammar::ItemKind;
 
 use super::queries::{RoleId, built_role, item_diagnostics, item_faults};
 use super::threads::Helper;
+use crate::check::checked;
 use crate::db::{Database, Db, SourceFile};
 use crate::eval::native_defaults;
 use crate::parse::{ItemId, items, parsed};
-use crate::resolve::{Namespace, imported_files, scope};
+use crate::resolve::{Namespace, imported_files, resolved, scope};
 
 /// A batch goes through one stage at a time, so that the processor's cache holds code and trees.
 const BATCH: usize = 8;
@@ -19,8 +20,8 @@ const BATCH: usize = 8;
 /// Fewer are done before another thread would have started.
 const JOBS_FOR_A_THREAD: usize = 24;
 
-/// Prepares the steps that nearly every program calls, and then the user's runners, from the last
-/// on. The build meanwhile reads the files and starts from the first, so the two seldom meet.
+/// Prepares the steps that nearly every program calls, and then the user's runners and what the
+/// roles call, from the last on. The build meanwhile reads the files and starts from the first, so the two seldom meet.
 pub(super) fn libraries(db: &Database, roots: Vec<SourceFile>) -> Helper {
     Helper::start(db, move |db| {
         for name in ["shell", "file"] {
@@ -28,8 +29,12 @@ pub(super) fn libraries(db: &Database, roots: Vec<SourceFile>) -> Helper {
         }
         let files = imported_files(db, &roots);
         let last_first = files.iter().flat_map(|file| items(db, *file)).rev().take(2 * JOBS_FOR_A_THREAD);
-        for item in last_first.filter(|item| item.kind(db) == ItemKind::Callable) {
-            item_diagnostics(db, *item);
+        for item in last_first {
+            match item.kind(db) {
+                ItemKind::Callable => _ = item_diagnostics(db, *item),
+                ItemKind::Role => resolved(db, *item).items().rev().for_each(|used| _ = checked(db, used)),
+                _ => {}
+            }
         }
     })
 }

@@ -64,9 +64,8 @@ pub(super) fn frame(parts: &[Part], boundary: &str) -> Text {
     }
     let mut out =
         Text::with_capacity(parts.iter().map(|part| part.content.bytes().len() + 200).sum());
-    out.push(&format!(
-        "Content-Type: multipart/mixed; boundary=\"{boundary}\"\nMIME-Version: 1.0\r\n\r\n"
-    ));
+    let head = ["Content-Type: multipart/mixed; boundary=\"", boundary, "\"\nMIME-Version: 1.0\r\n\r\n"];
+    head.into_iter().for_each(|piece| out.push(piece));
     for part in parts {
         let mut line =
             |pieces: &[&str]| pieces.iter().chain(&["\r\n"]).for_each(|piece| out.push(piece));
@@ -93,6 +92,6 @@ pub(super) fn frame(parts: &[Part], boundary: &str) -> Text {
         }
         out.push("\r\n");
     }
-    out.push(&format!("--{boundary}--\r\n"));
+    ["--", boundary, "--\r\n"].into_iter().for_each(|piece| out.push(piece));
     out
 }

@@ -1,5 +1,6 @@
 //! What each kind of target writes.
 
+use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -68,10 +69,10 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn refuse_late(&self, value: &Value, trace: &Trace, output: &str) -> Emitted<()> {
+    fn refuse_late(&self, value: &Value, trace: &Trace, output: impl Display) -> Emitted<()> {
         let mut errors = Vec::new();
         value.each_hole(&mut |hole, holder| {
-            errors.push(unresolved(self.db, &hole.late, holder, output).via(trace))
+            errors.push(unresolved(self.db, &hole.late, holder, &output.to_string()).via(trace))
         });
         errors.truncate(1);
         if errors.is_empty() { Ok(()) } else { Err(errors) }
@@ -141,7 +142,7 @@ impl<'a> Emitter<'a> {
                     outputs.append(&mut program);
                 }
             } else {
-                self.refuse_late(&export.content, &export.trace, &format!("`{}`", export.name))?;
+                self.refuse_late(&export.content, &export.trace, format_args!("`{}`", export.name))?;
                 outputs.push(Output::of_content(&export.name, &export.content));
             }
         }

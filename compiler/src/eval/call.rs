@@ -117,7 +117,13 @@ impl<'db> Evaluator<'db> {
         if given.iter().any(is_left_out) {
             for (value, default) in given.iter_mut().zip(native_defaults(self.db, item)) {
                 if is_left_out(value) {
-                    value.clone_from(default);
+                    let kind = match &default.kind {
+                        // As in `Kind::constant`.
+                        Kind::List(list) => Kind::list(list.items.clone()),
+                        Kind::Map(map) => Kind::map(map.items.clone()),
+                        other => other.clone(),
+                    };
+                    *value = kind.at(default.origin);
                 }
             }
         }

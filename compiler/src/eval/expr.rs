@@ -28,7 +28,7 @@ impl<'db> Evaluator<'db> {
             Expr::Bool(value) => Ok(Kind::Bool(*value).at(origin)),
             Expr::Int(number) => Ok(Kind::Int(*number).at(origin)),
             Expr::Float(number) => Ok(Kind::Float(*number).at(origin)),
-            Expr::String(text) => Ok(Kind::String(text.clone()).at(origin)),
+            Expr::String(text) => Ok(Kind::constant(text).at(origin)),
             Expr::Name(_) => self.named(node),
             Expr::Hole(inner) if matches!(self.frame.code.tree[*inner], Expr::Name(_)) => {
                 self.sound(*inner)?;

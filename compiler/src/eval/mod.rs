@@ -33,6 +33,7 @@ const BUDGET: u64 = 120_000_000;
 const MAX_DIAGNOSTICS: usize = 200;
 
 /// Why evaluation gave up. The cause has been recorded, here or by an earlier stage.
+#[repr(u64)]
 #[derive(Clone, Copy, PartialEq)]
 enum Halt {
     /// The statement failed; the next may still be tried.

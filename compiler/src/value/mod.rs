@@ -27,6 +27,8 @@ pub(crate) struct Value {
 
 pub(crate) type Entries = IndexMap<EcoString, Value, FxBuildHasher>;
 
+// With a tag of one byte, values are copied in odd pieces, which stalls the processor.
+#[repr(u64)]
 #[derive(Clone, Debug)]
 pub(crate) enum Kind {
     Null,
@@ -111,6 +113,12 @@ impl Kind {
 
     pub fn string(text: impl Into<EcoString>) -> Kind {
         Kind::String(text.into())
+    }
+
+    /// A constant of a library, for one role. Threads that share a count of references slow each
+    /// other down more than a small copy does.
+    pub fn constant(text: &EcoString) -> Kind {
+        Kind::String(if (EcoString::INLINE_LIMIT + 1..256).contains(&text.len()) { text.as_str().into() } else { text.clone() })
     }
 
     pub fn extent(&self) -> Extent {

@@ -104,7 +104,7 @@ pub(crate) fn boot(plan: &Plan, options: Options) -> Program {
         writer.start("boot", |hook| !(options.in_place && hook.carrier == Carrier::FirstBoot));
     let loader = options.stage.map(|url| writer.begin_staging(url));
     let mut steps =
-        String::with_capacity(plan.steps.iter().map(|step| step.weight().min(1 << 16) + 80).sum());
+        String::with_capacity(plan.steps.iter().map(|step| step.weight().min(1 << 16) + 160).sum());
     writer.steps(&plan.steps, 0, &mut steps);
     if writer.reboots > 0 {
         _ = writeln!(
