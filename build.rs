@@ -8,8 +8,8 @@ use std::process::Command;
 
 const SCRIPT: &str = "cli/link.ld";
 
-/// A file that is written in one piece and aligned can be mapped in huge pages.
-const FOR_HUGE_PAGES: &str = "-Wl,--no-mmap-output-file,-z,max-page-size=0x200000";
+/// A program that the linker has written through a mapping runs a tenth slower than a copy of it.
+const PLAIN_WRITE: &str = "-Wl,--no-mmap-output-file";
 
 /// What Rust's standard library links with, and the archives to use instead. `+crt-static` does the
 /// same, but Cargo cannot pass it to one binary, and procedural macros refuse it.
@@ -33,10 +33,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let folder = var("OUT_DIR")?;
     for (library, archives) in ARCHIVES {
         let inputs: Vec<String> = archives.iter().map(|name| format!("-l:lib{name}.a")).collect();
-        std::fs::write(format!("{folder}/lib{library}.so"), format!("GROUP({})", inputs.join(" ")))?;
+        std::fs::write(
+            format!("{folder}/lib{library}.so"),
+            format!("GROUP({})", inputs.join(" ")),
+        )?;
     }
     let script = format!("-T{}/{SCRIPT}", var("CARGO_MANIFEST_DIR")?);
-    let all = ["-static", "-no-pie", &format!("-L{folder}"), &script, FOR_HUGE_PAGES];
+    let all = ["-static", "-no-pie", &format!("-L{folder}"), &script, PLAIN_WRITE];
     // An older GNU ld lacks the last.
     for arguments in [&all[..], &all[..all.len() - 1]] {
         if makes_a_working_program(arguments, Path::new(&folder))? {

@@ -69,6 +69,7 @@ fn main() -> std::process::ExitCode {
 
 /// Gives the exit status.
 fn run() -> u8 {
+    inputs::begin_database();
     let cli = Cli::parse();
     match cli.color {
         clap::ColorChoice::Always => ColorChoice::Always.write_global(),

@@ -1,5 +1,5 @@
-//! The first allocations, end to end. mimalloc gives each size its own stretch of addresses, so
-//! even a small build would fault in several megabytes. This region is never given back.
+//! The first allocations, end to end in one huge page. mimalloc gives each size its own stretch of
+//! addresses, so even a small build would fault in several. This page is never given back.
 
 use std::alloc::Layout;
 use std::cell::{Cell, UnsafeCell};
@@ -8,18 +8,18 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rustix::mm::{Advice, madvise};
 
-const SIZE: usize = 2 << 20;
+const PAGE: usize = 2 << 20;
 
-/// How much a thread claims at a time, and has the kernel fill in one call.
-const CLAIM: usize = 64 << 10;
+/// How much a thread claims at a time, so that it shares no line of the cache with another.
+const CLAIM: usize = 32 << 10;
 
-#[repr(align(4096))]
-struct Region(UnsafeCell<MaybeUninit<[u8; SIZE]>>);
+/// Twice the page's size, so that it holds an aligned one wherever it is loaded.
+struct Space(UnsafeCell<MaybeUninit<[u8; 2 * PAGE]>>);
 
 // SAFETY: `CLAIMED` and `FREE` hand each byte to one owner.
-unsafe impl Sync for Region {}
+unsafe impl Sync for Space {}
 
-static REGION: Region = Region(UnsafeCell::new(MaybeUninit::uninit()));
+static SPACE: Space = Space(UnsafeCell::new(MaybeUninit::uninit()));
 static CLAIMED: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -28,35 +28,31 @@ thread_local! {
 }
 
 fn at(offset: usize) -> *mut u8 {
-    REGION.0.get().cast::<u8>().wrapping_add(offset)
+    SPACE.0.get().cast::<u8>().map_addr(|address| address.next_multiple_of(PAGE) + offset)
 }
 
 pub fn holds(block: *mut u8) -> bool {
-    (at(0)..at(SIZE)).contains(&block)
+    (at(0)..at(PAGE)).contains(&block)
 }
 
 pub fn take(layout: Layout) -> Option<*mut u8> {
-    if CLAIMED.load(Relaxed) >= SIZE || layout.align() > align_of::<Region>() {
+    if CLAIMED.load(Relaxed) >= PAGE || layout.align() > CLAIM || layout.size() >= PAGE {
         return None;
     }
     let (free, end) = FREE.get();
     let start = free.next_multiple_of(layout.align());
-    if start + layout.size() <= end {
-        FREE.set((start + layout.size(), end));
-        Some(at(start))
-    } else if layout.size() > CLAIM / 4 {
-        // Such a block is mostly room to grow, so it is left to fault.
-        claim(layout.size()).map(at)
-    } else {
-        let start = claim(CLAIM)?;
-        // SAFETY: the advice changes no contents. Without it, the pages come one by one.
-        _ = unsafe { madvise(at(start).cast(), CLAIM, Advice::LinuxPopulateWrite) };
-        FREE.set((start + layout.size(), start + CLAIM));
-        Some(at(start))
-    }
+    let (start, end) =
+        if start + layout.size() <= end { (start, end) } else { claim(layout.size())? };
+    FREE.set((start + layout.size(), end));
+    Some(at(start))
 }
 
-fn claim(bytes: usize) -> Option<usize> {
-    let bytes = bytes.min(SIZE + 1).next_multiple_of(align_of::<Region>());
-    Some(CLAIMED.fetch_add(bytes, Relaxed)).filter(|start| start + bytes <= SIZE)
+fn claim(bytes: usize) -> Option<(usize, usize)> {
+    let bytes = bytes.next_multiple_of(CLAIM);
+    let start = CLAIMED.fetch_add(bytes, Relaxed);
+    if start == 0 {
+        // SAFETY: the advice changes no contents. Without it, the page is only slower.
+        _ = unsafe { madvise(at(0).cast(), PAGE, Advice::LinuxHugepage) };
+    }
+    (start + bytes <= PAGE).then_some((start, start + bytes))
 }

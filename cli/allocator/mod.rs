@@ -59,7 +59,9 @@ unsafe impl GlobalAlloc for Allocator {
         let wanted = unsafe { Layout::from_size_align_unchecked(size, layout.align()) };
         match (Class::of(layout), Class::of(wanted)) {
             (Some(old), Some(new)) if old == new => block,
-            (None, None) if !first::holds(block) => unsafe { MiMalloc.realloc(block, layout, size) },
+            (None, None) if !first::holds(block) => unsafe {
+                MiMalloc.realloc(block, layout, size)
+            },
             _ => unsafe {
                 let new = self.alloc(wanted);
                 if !new.is_null() {

@@ -43,7 +43,9 @@ impl Class {
     pub fn layout(self) -> Layout {
         let shift = (self.0 / 4).saturating_sub(1);
         // SAFETY: `STEP` is a power of two, and the size is at most `LARGEST`.
-        unsafe { Layout::from_size_align_unchecked(((self.0 - 4 * shift + 1) << shift) * STEP, STEP) }
+        unsafe {
+            Layout::from_size_align_unchecked(((self.0 - 4 * shift + 1) << shift) * STEP, STEP)
+        }
     }
 
     #[inline]

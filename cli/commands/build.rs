@@ -109,4 +109,3 @@ impl Build {
         Ok(out.flush()?)
     }
 }
-

@@ -2,8 +2,8 @@
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 use salsa::{Durability, Setter};
@@ -88,7 +88,7 @@ pub struct Database {
     known: Arc<Mutex<FxHashMap<PathBuf, SourceFile>>>,
     builtins: Option<SourceFile>,
     progress: Arc<Progress>,
-    has_built: Arc<AtomicBool>,
+    first_roots: Arc<OnceLock<Vec<SourceFile>>>,
 }
 
 /// How far the current stage of a build has come. No query depends on it.
@@ -128,7 +128,9 @@ impl Db for Database {
         let text = nodecfg_stdlib::file(path)?;
         Some(self.remembered(Path::new(path), || {
             let contents = Ok(Arc::new(text.as_bytes().to_vec()));
-            SourceFile::builder(path.into(), true, contents).durability(Durability::NEVER_CHANGE).new(self)
+            SourceFile::builder(path.into(), true, contents)
+                .durability(Durability::NEVER_CHANGE)
+                .new(self)
         }))
     }
 
@@ -139,7 +141,18 @@ impl Db for Database {
 
 impl Database {
     pub fn new(files: impl Files + 'static) -> Database {
+        Database::without_parameters(files).with_parameters(Vec::new())
+    }
+
+    /// It can check items, but nothing may be evaluated that reads a parameter.
+    pub(crate) fn without_parameters(files: impl Files + 'static) -> Database {
         Database::with_storage(salsa::Storage::new(None), files)
+    }
+
+    /// Unlike `set_parameters`, this cancels no other thread.
+    pub(crate) fn with_parameters(self, parameters: Vec<Parameter>) -> Database {
+        Settings::new(&self, parameters);
+        self
     }
 
     /// Calls `observer` with the name of each query that runs, to show what an edit costs.
@@ -153,6 +166,7 @@ impl Database {
             }
         };
         Database::with_storage(salsa::Storage::new(Some(Box::new(callback))), files)
+            .with_parameters(Vec::new())
     }
 
     fn with_storage(storage: salsa::Storage<Self>, files: impl Files + 'static) -> Database {
@@ -162,10 +176,9 @@ impl Database {
             known: Arc::default(),
             builtins: None,
             progress: Arc::default(),
-has_built: Arc::default(),
+            first_roots: Arc::default(),
         };
         db.builtins = db.std_file("std/builtin.nodecfg");
-        Settings::new(&db, Vec::new());
         db
     }
 
@@ -173,9 +186,9 @@ has_built: Arc::default(),
         &self.progress
     }
 
-    /// True for one caller only.
-    pub(crate) fn is_first_build(&self) -> bool {
-        !self.has_built.swap(true, Relaxed)
+    /// The files that the first build was asked for. No query depends on it.
+    pub(crate) fn first_roots(&self) -> &OnceLock<Vec<SourceFile>> {
+        &self.first_roots
     }
 
     pub fn set_parameters(&mut self, parameters: Vec<Parameter>) {

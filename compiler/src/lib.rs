@@ -29,7 +29,7 @@ mod watch;
 pub use db::{Database, Db, Disk, Files, Parameter, SourceFile, normalized};
 pub use diagnostic::words::{choices, thousands};
 pub use diagnostic::{Code, Origin, Severity};
-pub use driver::{Build, Request, Role, build};
+pub use driver::{Build, HeadStart, Request, Role, build};
 pub use emit::Output;
 pub use report::{Location, Report, line_index};
 pub use scratch::{Evaluation, evaluate};

@@ -17,7 +17,8 @@ pub(crate) fn layout(source: &str, mut tokens: Vec<Token>) -> Vec<Token> {
     let mut previous = Kind::Comment;
     tokens.retain(|token| {
         token.kind != Kind::Comment
-            && (std::mem::replace(&mut previous, token.kind), token.kind) != (Kind::Newline, Kind::Newline)
+            && (std::mem::replace(&mut previous, token.kind), token.kind)
+                != (Kind::Newline, Kind::Newline)
     });
     keywords_as_names(&mut tokens);
 

@@ -1,10 +1,10 @@
 //! Cuts a file into items without parsing it. This runs over the whole file at each key stroke, so
 //! it looks only at strings, comments, brackets and the edges of lines.
 
+use crate::ByteSet;
 use crate::MAX_DEPTH;
 use crate::lexer::{foreign_string_end, here_document_end};
 use crate::strings::{Quote, Stop};
-use crate::ByteSet;
 use crate::token::{Span, is_word_byte, line_end};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,7 +72,8 @@ struct Splitter<'a> {
 impl<'a> Splitter<'a> {
     /// Reads the line at `start`, with any strings that it opens, and returns the next one's start.
     fn line(&mut self, start: usize) -> usize {
-        let margin = self.source[start..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
+        let margin =
+            self.source[start..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
         let at = start + margin.count();
         let code = &self.source[at..];
         if code.is_empty() || code.starts_with(['\n', '#']) {
@@ -194,7 +195,8 @@ fn after_word(text: &str) -> &str {
 }
 
 fn head(code: &str) -> (ItemKind, &str) {
-    let code = if code.starts_with("once") && word(code) == "once" { after_word(code) } else { code };
+    let code =
+        if code.starts_with("once") && word(code) == "once" { after_word(code) } else { code };
     let keyword = word(code);
     let rest = code[keyword.len()..].trim_start_matches([' ', '\t']);
     let quoted = rest.strip_prefix('"').and_then(|text| text.split(['"', '\n']).next());

@@ -2,9 +2,9 @@
 
 use ecow::EcoString;
 
+use crate::ByteSet;
 use crate::ast::Dialect;
 use crate::parse::SyntaxError;
-use crate::ByteSet;
 use crate::token::{Span, is_word_byte, line_start};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -128,7 +128,9 @@ impl<'a> Cook<'a> {
         let written = &self.source[piece.range()];
         if self.quote.is_fence() {
             self.dedent(piece)
-        } else if self.quote.flavor == Flavor::Raw || memchr::memchr(b'\\', written.as_bytes()).is_none() {
+        } else if self.quote.flavor == Flavor::Raw
+            || memchr::memchr(b'\\', written.as_bytes()).is_none()
+        {
             Ok(written.into())
         } else if self.quote.flavor == Flavor::Plain {
             unescape(written, piece.start as usize)

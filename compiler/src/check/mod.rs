@@ -17,9 +17,9 @@ mod types;
 use std::sync::Arc;
 
 pub use call::method_prefixes;
+use ecow::EcoString;
 pub(crate) use literal::{ScriptLiteral, script_file};
 pub(crate) use mismatch::{stranger_to, unknown_field};
-use ecow::EcoString;
 use narrow::Fact;
 use nodecfg_grammar::ast::{
     self, CallableKind, Declaration, Expr, Health, NodeId, Tree, TypeExpr, TypeKind,
@@ -127,8 +127,8 @@ impl<'db> Checker<'db> {
                 tree: tree.clone(),
                 names: names.clone(),
                 is_std: item.is_std(db),
-name: item.name(db).clone(),
-callable: None,
+                name: item.name(db).clone(),
+                callable: None,
                 inferred: Type::Error,
                 notes: FxHashMap::default(),
                 annotations: FxHashMap::default(),

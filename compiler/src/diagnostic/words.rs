@@ -79,4 +79,3 @@ pub fn choices<'a>(written: &str, known: impl Iterator<Item = &'a str> + Clone) 
         |meant| format!("did you mean `{meant}`?"),
     )
 }
-

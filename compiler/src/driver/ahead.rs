@@ -4,40 +4,16 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use nodecfg_grammar::ItemKind;
-
 use super::queries::{RoleId, built_role, item_diagnostics, item_faults};
-use super::threads::Helper;
-use crate::check::checked;
-use crate::db::{Database, Db, SourceFile};
-use crate::eval::native_defaults;
-use crate::parse::{ItemId, items, parsed};
-use crate::resolve::{Namespace, imported_files, resolved, scope};
+use super::threads;
+use crate::db::Database;
+use crate::parse::{ItemId, parsed};
 
 /// A batch goes through one stage at a time, so that the processor's cache holds code and trees.
-const BATCH: usize = 8;
+const BATCH: usize = 16;
 
 /// Fewer are done before another thread would have started.
 const JOBS_FOR_A_THREAD: usize = 24;
-
-/// Prepares the steps that nearly every program calls, and then the user's runners and what the
-/// roles call, from the last on. The build meanwhile reads the files and starts from the first, so the two seldom meet.
-pub(super) fn libraries(db: &Database, roots: Vec<SourceFile>) -> Helper {
-    Helper::start(db, move |db| {
-        for name in ["shell", "file"] {
-            _ = scope(db, db.builtins()).get(Namespace::Callable, name).map(|step| native_defaults(db, step));
-        }
-        let files = imported_files(db, &roots);
-        let last_first = files.iter().flat_map(|file| items(db, *file)).rev().take(2 * JOBS_FOR_A_THREAD);
-        for item in last_first {
-            match item.kind(db) {
-                ItemKind::Callable => _ = item_diagnostics(db, *item),
-                ItemKind::Role => resolved(db, *item).items().rev().for_each(|used| _ = checked(db, used)),
-                _ => {}
-            }
-        }
-    })
-}
 
 #[derive(Clone, Default)]
 pub(super) struct Ahead {
@@ -51,7 +27,9 @@ impl Ahead {
         let this = self.clone();
         each_batch(db, items, move |db, batch| {
             batch.iter().for_each(|(item, _)| _ = parsed(db, *item));
-            batch.iter().for_each(|(item, _)| _ = (item_diagnostics(db, *item), item_faults(db, *item)));
+            batch
+                .iter()
+                .for_each(|(item, _)| _ = (item_diagnostics(db, *item), item_faults(db, *item)));
             for (item, _) in batch.iter().filter(|(_, is_marked)| *is_marked) {
                 this.role(db, RoleId::new(db, *item, 0));
             }
@@ -71,9 +49,13 @@ impl Ahead {
 }
 
 /// Threads take the jobs in order. This thread is one of them.
-fn each_batch<T: Send + Sync + 'static>(db: &Database, jobs: Vec<T>, work: impl Fn(&Database, &[T]) + Send + Sync + 'static) {
+fn each_batch<T: Send + Sync + 'static>(
+    db: &Database,
+    jobs: Vec<T>,
+    work: impl Fn(&Database, &[T]) + Send + Sync + 'static,
+) {
     db.progress().start(jobs.len());
-    let threads = match jobs.len() / JOBS_FOR_A_THREAD {
+    let count = match jobs.len() / JOBS_FOR_A_THREAD {
         0 | 1 => 1,
         most => std::thread::available_parallelism().map_or(1, |cores| cores.get().min(most)),
     };
@@ -84,7 +66,11 @@ fn each_batch<T: Send + Sync + 'static>(db: &Database, jobs: Vec<T>, work: impl 
             db.progress().advance(batch.len());
         }
     });
-    let help = |work_through: Arc<dyn Fn(&Database) + Send + Sync>| Helper::start(db, move |db| work_through(db));
-    let _helpers: Vec<Helper> = (1..threads).map(|_| help(work_through.clone())).collect();
+    let help = |_| {
+        let (db, work_through) = (db.clone(), work_through.clone());
+        threads::start(move || work_through(&db))
+    };
+    let helpers: Vec<_> = (1..count).filter_map(help).collect();
     work_through(db);
+    helpers.into_iter().for_each(|helper| _ = helper.join());
 }

@@ -1,6 +1,7 @@
 //! Runs the stages over files: everything that `build` and `check` do short of printing.
 
 mod ahead;
+mod head_start;
 mod queries;
 mod threads;
 
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 
 use ahead::Ahead;
 use ecow::EcoString;
+pub use head_start::HeadStart;
 use nodecfg_grammar::ItemKind;
 use queries::{Built, RoleId, item_diagnostics, item_faults};
 pub(crate) use queries::{built_role, validated_plan};
@@ -69,19 +71,21 @@ pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {
     let mut run = Run {
         db,
         ahead: Ahead::default(),
-has_built_plain_roles: request.roles.is_none(),
+        has_built_plain_roles: request.roles.is_none(),
         reports: Reports::new(db),
         complaints: Vec::new(),
         missing: Vec::new(),
         unfinished: None,
     };
     let roots: Vec<SourceFile> = request.files.iter().map(|path| db.file(path)).collect();
-    let _libraries = db.is_first_build().then(|| ahead::libraries(db, roots.clone()));
+    db.first_roots().get_or_init(|| roots.clone());
     let files = imported_files(db, &roots);
     let all_items: Vec<ItemId> = files.iter().flat_map(|file| items(db, *file)).copied().collect();
     let is_root: FxHashSet<SourceFile> = roots.iter().copied().collect();
-    let is_plain_role = |item: ItemId| item.kind(db) == ItemKind::Role && is_root.contains(&item.file(db));
-    let marked = all_items.iter().map(|item| (*item, run.has_built_plain_roles && is_plain_role(*item)));
+    let is_plain_role =
+        |item: ItemId| item.kind(db) == ItemKind::Role && is_root.contains(&item.file(db));
+    let marked =
+        all_items.iter().map(|item| (*item, run.has_built_plain_roles && is_plain_role(*item)));
     run.ahead.items(db, marked.collect());
 
     run.check_files(&files, &roots);
@@ -245,7 +249,9 @@ impl<'db> Run<'db> {
     }
 
     fn build_roles(&mut self, roles: &[Declared<'db>]) -> Vec<Role<'db>> {
-        let in_loops = roles.iter().map(|(id, _)| *id).filter(|id| !self.has_built_plain_roles || id.item(self.db).kind(self.db) != ItemKind::Role);
+        let in_loops = roles.iter().map(|(id, _)| *id).filter(|id| {
+            !self.has_built_plain_roles || id.item(self.db).kind(self.db) != ItemKind::Role
+        });
         self.ahead.roles(self.db, in_loops.collect());
         let mut built = Vec::with_capacity(roles.len());
         for &(id, role) in roles {
@@ -265,8 +271,7 @@ impl<'db> Run<'db> {
         let db = self.db;
         let files: indexmap::IndexSet<SourceFile> =
             chosen.iter().flat_map(|role| &built_role(db, role.id).templates).copied().collect();
-        if files.is_empty() || chosen.iter().any(|role| built_role(db, role.id).is_runaway())
-        {
+        if files.is_empty() || chosen.iter().any(|role| built_role(db, role.id).is_runaway()) {
             return Vec::new();
         }
         let is_for_one = |(id, _): &Declared| {

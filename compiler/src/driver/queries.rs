@@ -96,7 +96,6 @@ pub(super) fn item_faults(db: &dyn Db, item: ItemId) -> Option<&Faults> {
     }
 }
 
-
 impl Built {
     pub(super) fn is_runaway(&self) -> bool {
         self.faults.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Limit)

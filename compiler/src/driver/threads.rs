@@ -2,22 +2,9 @@
 
 use std::thread::{Builder, JoinHandle};
 
-use crate::db::Database;
-
-/// Dropping it waits for the thread. Whatever a helper fails to do, the build does itself.
-pub(super) struct Helper(Option<JoinHandle<()>>);
-
-impl Helper {
-    pub fn start(db: &Database, work: impl FnOnce(&Database) + Send + 'static) -> Helper {
-        let db = db.clone();
-        Helper(Builder::new().spawn(move || work(&db)).ok().inspect(move_to_other_cores))
-    }
-}
-
-impl Drop for Helper {
-    fn drop(&mut self) {
-        _ = self.0.take().map(JoinHandle::join);
-    }
+/// Whatever a helper fails to do, for lack of a thread or for a cancellation, the build does itself.
+pub(super) fn start(work: impl FnOnce() + Send + 'static) -> Option<JoinHandle<()>> {
+    Builder::new().spawn(work).ok().inspect(move_to_other_cores)
 }
 
 /// Linux may queue a new thread behind its parent for longer than a small build takes.

@@ -64,7 +64,8 @@ pub(super) fn frame(parts: &[Part], boundary: &str) -> Text {
     }
     let mut out =
         Text::with_capacity(parts.iter().map(|part| part.content.bytes().len() + 200).sum());
-    let head = ["Content-Type: multipart/mixed; boundary=\"", boundary, "\"\nMIME-Version: 1.0\r\n\r\n"];
+    let head =
+        ["Content-Type: multipart/mixed; boundary=\"", boundary, "\"\nMIME-Version: 1.0\r\n\r\n"];
     head.into_iter().for_each(|piece| out.push(piece));
     for part in parts {
         let mut line =

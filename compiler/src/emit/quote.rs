@@ -61,7 +61,8 @@ pub(super) fn here_document(text: &str, out: &mut String) {
         terminator = format!(
             "END_{}",
             &crate::sha256(&[terminator.as_bytes(), text.as_bytes()].concat())[..8]
-        ).into();
+        )
+        .into();
     }
     out.extend(["<<'", &terminator, "'\n", text, &terminator]);
 }

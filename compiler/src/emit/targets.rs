@@ -142,7 +142,11 @@ impl<'a> Emitter<'a> {
                     outputs.append(&mut program);
                 }
             } else {
-                self.refuse_late(&export.content, &export.trace, format_args!("`{}`", export.name))?;
+                self.refuse_late(
+                    &export.content,
+                    &export.trace,
+                    format_args!("`{}`", export.name),
+                )?;
                 outputs.push(Output::of_content(&export.name, &export.content));
             }
         }

@@ -85,7 +85,8 @@ impl<'db> Evaluator<'db> {
         first: Option<Value>,
         arguments: &[Argument],
     ) -> Eval<Vec<Value>> {
-        let mut values: Vec<Value> = callable.params.iter().map(|_| Kind::Failed.at(site)).collect();
+        let mut values: Vec<Value> =
+            callable.params.iter().map(|_| Kind::Failed.at(site)).collect();
         let implied = usize::from(first.is_some());
         if let Some(first) = first {
             values[0] = first;
@@ -94,7 +95,14 @@ impl<'db> Evaluator<'db> {
         for (index, argument) in arguments.iter().enumerate() {
             let position = match &argument.name {
                 // Most are written in the order of the parameters.
-                Some(name) if callable.params.get(index + implied).is_none_or(|(next, _)| *next != name.text) => callable.position(&name.text),
+                Some(name)
+                    if callable
+                        .params
+                        .get(index + implied)
+                        .is_none_or(|(next, _)| *next != name.text) =>
+                {
+                    callable.position(&name.text)
+                }
                 _ => Some(index + implied),
             };
             let position =

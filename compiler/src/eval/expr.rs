@@ -34,7 +34,9 @@ impl<'db> Evaluator<'db> {
                 self.sound(*inner)?;
                 self.named(*inner)
             }
-            Expr::Call { callee, arguments } => crate::with_stack(|| self.call(node, *callee, arguments)),
+            Expr::Call { callee, arguments } => {
+                crate::with_stack(|| self.call(node, *callee, arguments))
+            }
             compound => crate::with_stack(|| self.compound(node, compound)),
         }
     }

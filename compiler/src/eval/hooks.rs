@@ -51,7 +51,10 @@ impl Evaluator<'_> {
                 self.past_limit(self.at(block), "branches nest more than 256 deep"),
             );
         }
-        let outer = std::mem::replace(&mut self.body, Body { nesting, steps: Vec::with_capacity(if nesting == 1 { 32 } else { 0 }), ..body });
+        let outer = std::mem::replace(
+            &mut self.body,
+            Body { nesting, steps: Vec::with_capacity(if nesting == 1 { 32 } else { 0 }), ..body },
+        );
         let mut outcome = self.statement(block);
         while outcome.is_ok() && !self.body.deferred.is_empty() {
             let deferred = self.body.deferred.remove(0);

@@ -152,7 +152,6 @@ impl Evaluator<'_> {
         self.reserve(parts.clone().count(), parts.clone().map(str::len).sum(), site)?;
         Ok(Kind::list(parts.map(|part| Kind::string(part).at(site)).collect()))
     }
-
 }
 
 /// Text that is the same for exactly the values that are equal.

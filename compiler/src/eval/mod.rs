@@ -185,10 +185,17 @@ impl<'db> Evaluator<'db> {
         self.in_code(item, checked(self.db, item), arguments, run)
     }
 
-    fn in_code<T>(&mut self, item: ItemId, code: &'db Checked, arguments: impl IntoIterator<Item = Value>, run: impl FnOnce(&mut Self) -> Eval<T>) -> Eval<T> {
+    fn in_code<T>(
+        &mut self,
+        item: ItemId,
+        code: &'db Checked,
+        arguments: impl IntoIterator<Item = Value>,
+        run: impl FnOnce(&mut Self) -> Eval<T>,
+    ) -> Eval<T> {
         let base = self.stack.len();
         self.stack.extend(arguments);
-        self.stack.resize_with(base + code.names.locals.len(), || Kind::Failed.at(item.at(NodeId(0))));
+        self.stack
+            .resize_with(base + code.names.locals.len(), || Kind::Failed.at(item.at(NodeId(0))));
         let outer = std::mem::replace(&mut self.frame, Frame { item, code, base });
         let result = run(self);
         self.frame = outer;

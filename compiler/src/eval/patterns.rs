@@ -53,7 +53,8 @@ impl Pattern {
 
 impl Evaluator<'_> {
     pub(super) fn matches(&mut self, text: &str, pattern: &Value) -> Eval<bool> {
-        let (source, is_std) = (pattern.string().cloned().unwrap_or_default(), self.frame.code.is_std);
+        let (source, is_std) =
+            (pattern.string().cloned().unwrap_or_default(), self.frame.code.is_std);
         self.spend(text.len() / 4, pattern.origin)?;
         // What a pattern may cost to compile, charged once, whichever thread has met it before.
         if !is_std && self.patterns.insert(source.clone()) {

@@ -24,8 +24,16 @@ pub(crate) enum Format {
 impl Format {
     pub fn of_path(path: &str) -> Option<Format> {
         let extension = path.rsplit_once('.')?.1;
-        let known = [("json", Format::Json), ("yaml", Format::Yaml), ("yml", Format::Yaml), ("toml", Format::Toml)];
-        known.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(extension)).map(|(_, format)| format)
+        let known = [
+            ("json", Format::Json),
+            ("yaml", Format::Yaml),
+            ("yml", Format::Yaml),
+            ("toml", Format::Toml),
+        ];
+        known
+            .into_iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(extension))
+            .map(|(_, format)| format)
     }
 
     pub fn name(self) -> &'static str {

@@ -34,11 +34,7 @@ impl Step {
             }
         };
         // The name stands on one line of the log, and in status.json.
-        if name.bytes().min() >= Some(b' ') {
-            name
-        } else {
-            name.replace(char::is_control, " ")
-        }
+        if name.bytes().min() >= Some(b' ') { name } else { name.replace(char::is_control, " ") }
     }
 }
 
@@ -54,7 +50,8 @@ fn headline(prefix: &str, script: &Script) -> String {
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
         .inspect(|line| _ = first.get_or_insert(*line));
     let prepares = |line: &str| {
-        let first = &line[..line.bytes().position(|byte| matches!(byte, b' ' | b'=')).unwrap_or(line.len())];
+        let first = &line
+            [..line.bytes().position(|byte| matches!(byte, b' ' | b'=')).unwrap_or(line.len())];
         line[first.len()..].starts_with('=')
             || first.ends_with("()")
             || matches!(first, "set" | "export" | "cd" | "}")
@@ -63,7 +60,9 @@ fn headline(prefix: &str, script: &Script) -> String {
     let mut name = String::with_capacity(64);
     name.push_str(prefix);
     let (mut rest, mut room) = (line.trim_start_matches(QUOTING), 48);
-    while room > 0 && let Some(first) = rest.chars().next() {
+    while room > 0
+        && let Some(first) = rest.chars().next()
+    {
         let is_plain = |byte: &u8| byte.is_ascii() && !QUOTING.contains(&char::from(*byte));
         let plain = rest.bytes().take(room).take_while(is_plain).count();
         let (taken, after) = rest.split_at(plain.max(first.len_utf8()));

@@ -64,7 +64,9 @@ pub struct Resolved {
 impl Resolved {
     /// Each item that is named, as often as it is.
     pub(crate) fn items(&self) -> impl DoubleEndedIterator<Item = ItemId> {
-        self.meanings.iter().filter_map(|meaning| if let Meaning::Item(item) = meaning { Some(*item) } else { None })
+        self.meanings.iter().filter_map(|meaning| {
+            if let Meaning::Item(item) = meaning { Some(*item) } else { None }
+        })
     }
 
     pub fn meaning(&self, node: NodeId) -> Meaning {

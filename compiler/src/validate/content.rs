@@ -125,9 +125,11 @@ fn is_unit(path: &str) -> bool {
     let has_suffix = |name: &str| {
         name.rsplit_once('.').is_some_and(|(_, suffix)| UNIT_SUFFIXES.contains(&suffix))
     };
-    let drop_in_of =
-        || path.strip_suffix(".conf").and_then(|path| path.rsplit_once(".d/")).map(|(unit, _)| unit);
-    (path.contains("/systemd/") || !path.starts_with('/')) && has_suffix(drop_in_of().unwrap_or(path))
+    let drop_in_of = || {
+        path.strip_suffix(".conf").and_then(|path| path.rsplit_once(".d/")).map(|(unit, _)| unit)
+    };
+    (path.contains("/systemd/") || !path.starts_with('/'))
+        && has_suffix(drop_in_of().unwrap_or(path))
 }
 
 /// What is wrong with a line and what to do, given the section that it is in.

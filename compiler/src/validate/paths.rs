@@ -14,8 +14,7 @@ use crate::value::Value;
 /// One spelling for each path, as far as that can be known without the node's links.
 pub(crate) fn canonical(path: &str) -> Cow<'_, str> {
     let mut names = path.strip_prefix('/').unwrap_or(path).as_bytes().split(|byte| *byte == b'/');
-    if names.all(|name| !matches!(name, b"" | b"." | b".."))
-    {
+    if names.all(|name| !matches!(name, b"" | b"." | b"..")) {
         return path.into();
     }
     let mut parts = Vec::new();
@@ -38,7 +37,8 @@ pub(super) fn check_path(
     let (problem, help) = if text.is_empty() {
         ("is empty", "write a path, such as \"/etc/app.conf\"")
     } else if text.starts_with('~')
-        || text.contains('$') && ["$HOME", "$USER", "$env:", "${", "$("].iter().any(|start| text.contains(start))
+        || text.contains('$')
+            && ["$HOME", "$USER", "$env:", "${", "$("].iter().any(|start| text.contains(start))
     {
         (
             "is taken as it is written: nothing expands `~` or `$…` in it",
@@ -49,7 +49,9 @@ pub(super) fn check_path(
     } else if text.len() > 4095 || text.len() > 255 && text.split('/').any(|part| part.len() > 255)
     {
         ("is longer than Linux allows", "keep each name within 255 bytes")
-    } else if !is_folder && matches!(text.as_bytes().rsplit(|byte| *byte == b'/').next(), Some(b"" | b"." | b"..")) {
+    } else if !is_folder
+        && matches!(text.as_bytes().rsplit(|byte| *byte == b'/').next(), Some(b"" | b"." | b".."))
+    {
         ("names a folder", "add the file's name, or use `directory`")
     } else {
         return true;

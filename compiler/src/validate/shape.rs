@@ -24,19 +24,34 @@ fn shapes(table: &'static str) -> Vec<Shape> {
     let indent = |line: &str| line.bytes().take_while(|byte| *byte == b' ').count();
     let ends = memchr::memchr_iter(b'\n', table.as_bytes()).map(|at| at + 1);
     let margin = indent(table);
-    let starts = [0].into_iter().chain(ends).filter(|at| !table[*at..].get(margin..).is_some_and(|rest| rest.starts_with([' ', '#'])));
+    let starts = [0]
+        .into_iter()
+        .chain(ends)
+        .filter(|at| !table[*at..].get(margin..).is_some_and(|rest| rest.starts_with([' ', '#'])));
     let starts: Vec<usize> = starts.collect();
     let shapes = starts.windows(2).filter_map(|ends| {
         let (line, below) = table[ends[0] + margin..ends[1]].split_once('\n')?;
         let (name, kinds) = line.split_once(' ')?;
-        Some(Shape { name: name.trim_end_matches('!'), is_required: name.ends_with('!'), kinds, below, children: OnceLock::new() })
+        Some(Shape {
+            name: name.trim_end_matches('!'),
+            is_required: name.ends_with('!'),
+            kinds,
+            below,
+            children: OnceLock::new(),
+        })
     });
     shapes.collect()
 }
 
 impl Shape {
     pub const fn of(table: &'static str) -> Shape {
-        Shape { name: "", is_required: false, kinds: "map", below: table, children: OnceLock::new() }
+        Shape {
+            name: "",
+            is_required: false,
+            kinds: "map",
+            below: table,
+            children: OnceLock::new(),
+        }
     }
 
     fn children(&self) -> &[Shape] {

@@ -118,7 +118,11 @@ impl Kind {
     /// A constant of a library, for one role. Threads that share a count of references slow each
     /// other down more than a small copy does.
     pub fn constant(text: &EcoString) -> Kind {
-        Kind::String(if (EcoString::INLINE_LIMIT + 1..256).contains(&text.len()) { text.as_str().into() } else { text.clone() })
+        Kind::String(if (EcoString::INLINE_LIMIT + 1..256).contains(&text.len()) {
+            text.as_str().into()
+        } else {
+            text.clone()
+        })
     }
 
     pub fn extent(&self) -> Extent {

@@ -235,7 +235,7 @@ impl Text {
     pub fn append_encoded(&mut self, other: &Text, encoding: Encoding) {
         if let Some(known) = other.known() {
             _ = encoding.apply(known, &mut self.known);
- return;
+            return;
         }
         for piece in other.pieces() {
             match piece {

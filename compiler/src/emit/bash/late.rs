@@ -187,8 +187,11 @@ impl<'a> Writer<'a> {
         match &hole.late.source {
             Source::Deploy(_) => {
                 let index = self.late.slots.len() + 1;
-                let line =
-                    format!("{} {index} {}", self.call(&runtime::DEPLOYED), self.late.deployed.len());
+                let line = format!(
+                    "{} {index} {}",
+                    self.call(&runtime::DEPLOYED),
+                    self.late.deployed.len()
+                );
                 self.late.deployed.push(Deployed {
                     late: hole.late.clone(),
                     holder: code.holder,

@@ -179,8 +179,11 @@ impl<'a> Writer<'a> {
 
     /// The lines that begin a run, and arm those of the exit hooks that are `wanted`.
     fn start(&mut self, program: &str, wanted: impl Fn(&Hook) -> bool) -> String {
-        let mut start =
-            format!("{} {} {program}\n", self.call(&runtime::BEGIN), Plan::state_folder(&self.plan.name));
+        let mut start = format!(
+            "{} {} {program}\n",
+            self.call(&runtime::BEGIN),
+            Plan::state_folder(&self.plan.name)
+        );
         let mut calls = String::new();
         for step in &self.plan.steps {
             if let Action::Hook(hook) = &step.action

@@ -20,7 +20,10 @@ impl<'a> Writer<'a> {
         let mut source = script.source();
         // A here-document reads better than escapes do, and it needs a final newline.
         let text = source.known_part();
-        if !self.is_reprinted && !text.ends_with(['\n', '\\']) && memchr::memchr(b'\'', text.as_bytes()).is_some() {
+        if !self.is_reprinted
+            && !text.ends_with(['\n', '\\'])
+            && memchr::memchr(b'\'', text.as_bytes()).is_some()
+        {
             source.push("\n");
         }
         self.source(&Content::Text(source), code);
@@ -44,7 +47,11 @@ impl<'a> Writer<'a> {
     /// Runs a script with nothing special, and ends the subshell that it is in.
     pub(super) fn run_plainly(&mut self, script: &Script, code: &mut Code<'a>) -> Form {
         if script.shebang().is_none() {
-            code.push(self.call(if self.has_environment { &runtime::WITH_ENV } else { &runtime::RUN_BASH }));
+            code.push(self.call(if self.has_environment {
+                &runtime::WITH_ENV
+            } else {
+                &runtime::RUN_BASH
+            }));
             self.script_source(script, code);
             return Form::Command;
         }
@@ -90,7 +97,11 @@ impl<'a> Writer<'a> {
             mark.word(&self.done_key(shell));
             shell.if_changed.items().iter().for_each(|path| _ = mark.path(path.str()));
             // First of all, so that a step that is skipped computes no late value.
-            code.setup.insert(format!("if {}{}; then return; fi", self.call(&runtime::IS_DONE), mark.text));
+            code.setup.insert(format!(
+                "if {}{}; then return; fi",
+                self.call(&runtime::IS_DONE),
+                mark.text
+            ));
         }
         self.save(&shell.script, code);
         if let Some(user) = &shell.user {

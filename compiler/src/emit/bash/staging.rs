@@ -29,9 +29,11 @@ impl<'a> Writer<'a> {
     /// What is written from here on is staged.
     pub(super) fn begin_staging(&mut self, url: &str) -> Loader {
         let proxy = self.proxy_settings();
-        for helper in
-            [&runtime::STEP, &runtime::FETCH_OBJECTS, if url.starts_with("gs:") { &runtime::GET_GS } else { &runtime::GET_S3 }]
-        {
+        for helper in [
+            &runtime::STEP,
+            &runtime::FETCH_OBJECTS,
+            if url.starts_with("gs:") { &runtime::GET_GS } else { &runtime::GET_S3 },
+        ] {
             self.call(helper);
         }
         if self.may_resume {

@@ -86,8 +86,12 @@ impl<'a> Writer<'a> {
         match &step.action {
             Action::File(file) => {
                 code.holder = file.content.origin;
-                code.push(self.call(if file.keeps_existing { &runtime::PUT_NEW } else { &runtime::PUT }))
-                    .path(file.path.str());
+                code.push(self.call(if file.keeps_existing {
+                    &runtime::PUT_NEW
+                } else {
+                    &runtime::PUT
+                }))
+                .path(file.path.str());
                 access(&file.access, code);
                 if !self.staged_source(&file.content, code) {
                     self.source(&Content::of(&file.content), code);
@@ -96,7 +100,10 @@ impl<'a> Writer<'a> {
             Action::Block(block) => {
                 code.holder = block.content.origin;
                 let [first, last] = block.markers();
-                code.push(self.call(&runtime::PUT_BLOCK)).path(block.path.str()).word(&first).word(&last);
+                code.push(self.call(&runtime::PUT_BLOCK))
+                    .path(block.path.str())
+                    .word(&first)
+                    .word(&last);
                 self.text_word(&block.content.text(), code);
                 code.word(if block.is_secret { "0600" } else { "0644" });
             }
