@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use ariadne::{Color, Config, IndexType, Label, ReportKind};
 use nodecfg_compiler::parse::source_text;
-use nodecfg_compiler::{Database, Location, Report, Severity, line_index};
+use nodecfg_compiler::{Database, Location, Report, line_index};
 use serde_json::json;
 
 use crate::Reported;
@@ -52,14 +52,13 @@ pub fn file_and_line(db: &Database, location: Location) -> String {
 }
 
 fn severity(report: &Report) -> &'static str {
-    if report.severity == Severity::Error { "error" } else { "warning" }
+    if report.is_error() { "error" } else { "warning" }
 }
 
 /// Writes to standard error, and fails if there is an error.
 pub fn show(db: &Database, reports: &[Report], complaints: &[String]) -> Result<()> {
     let mut out = anstream::stderr().lock();
-    let (errors, warnings): (Vec<_>, Vec<_>) =
-        reports.iter().partition(|report| report.severity == Severity::Error);
+    let (errors, warnings): (Vec<_>, Vec<_>) = reports.iter().partition(|report| report.is_error());
     // Errors come last, nearest to the prompt. A closed pipe must not hide that there were any.
     for report in warnings.iter().take(MAX_SHOWN).chain(errors.iter().take(MAX_SHOWN)) {
         _ = writeln!(out, "{}", render(db, report));
@@ -87,10 +86,10 @@ pub fn plural(count: usize, noun: &str) -> String {
 }
 
 fn render(db: &Database, report: &Report) -> String {
-    let style = if report.severity == Severity::Error { RED } else { YELLOW };
+    let style = if report.is_error() { RED } else { YELLOW };
     let title = paint(style, format!("{}[{}]", severity(report), report.code.name()));
     let mut text = format!("{title}: {}\n", paint("1", &report.message));
-    let color = if report.severity == Severity::Error { Color::Red } else { Color::Yellow };
+    let color = if report.is_error() { Color::Red } else { Color::Yellow };
     text += &snippet(db, report.location, None, color);
     for (location, label) in &report.related {
         text += &snippet(db, *location, Some(label), Color::Cyan);

@@ -5,9 +5,9 @@ use std::io::Read;
 use anyhow::{Context, Result, bail};
 use base64::prelude::*;
 use mail_parser::{Encoding, Message, MessageParser, MessagePart, MimeHeaders};
+use nodecfg_compiler::USER_DATA_LIMIT;
 
 const LIMIT: usize = 64 << 20;
-const USER_DATA_LIMIT: usize = 16_384;
 /// Room for what a role adds around a script.
 const RUNTIME_BYTES: usize = 4096;
 const GZIP: [u8; 2] = [0x1f, 0x8b];

@@ -117,9 +117,7 @@ impl Diff {
             report.code == nodecfg_compiler::Code::UnknownName
                 && report.message.starts_with("there is no parameter")
         };
-        build.reports.retain(|report| {
-            report.severity == nodecfg_compiler::Severity::Error && !is_of_parameters(report)
-        });
+        build.reports.retain(|report| report.is_error() && !is_of_parameters(report));
         crate::diagnostics::show(&db, &build.reports, &[]).map_err(|_| {
             anyhow::anyhow!(
                 "those errors are in {}, so there is nothing to compare with",

@@ -21,13 +21,9 @@ impl Doc {
         let (db, name) = (Database::new(Disk), self.module.as_str());
         let module = format!("std/{}", name.trim_start_matches("std/"));
         let page = if Path::new(name).is_file() {
-            let request = nodecfg_compiler::Request {
-                files: vec![absolute(Path::new(name))],
-                roles: Some(Vec::new()),
-                needs_parameters: false,
-            };
+            let request = nodecfg_compiler::Request::without_roles(absolute(Path::new(name)));
             let mut reports = nodecfg_compiler::build(&db, &request).reports;
-            reports.retain(|report| report.severity == nodecfg_compiler::Severity::Error);
+            reports.retain(nodecfg_compiler::Report::is_error);
             crate::diagnostics::show(&db, &reports, &[])?;
             reference::module(&db, db.file(&request.files[0]), name)
         } else if let Some(file) = db.std_file(&format!("{module}.nodecfg")) {

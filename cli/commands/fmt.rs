@@ -78,11 +78,7 @@ fn formatted(db: &Database, path: &Path) -> Result<String> {
     if let Some(new) = nodecfg_grammar::format(text).filter(|_| !text.is_empty()) {
         return Ok(new);
     }
-    let mut reports = nodecfg_compiler::build(
-        db,
-        &Request { files: vec![path.to_owned()], roles: Some(Vec::new()), needs_parameters: false },
-    )
-    .reports;
+    let mut reports = nodecfg_compiler::build(db, &Request::without_roles(path.to_owned())).reports;
     reports.retain(|report| {
         report.location.file == file && matches!(report.code, Code::Syntax | Code::Limit)
     });

@@ -37,7 +37,7 @@ impl Import {
         db.set_text(&path, &program(""));
         let mut reports = nodecfg_compiler::build(&db, &request).reports;
         let mut codes = BTreeSet::new();
-        for report in reports.iter_mut().filter(|report| report.severity == Severity::Error) {
+        for report in reports.iter_mut().filter(|report| report.is_error()) {
             codes.insert(format!("# allow: {}\n", report.code.name()));
             report.severity = Severity::Warning;
         }
@@ -47,7 +47,7 @@ impl Import {
 
         db.set_text(&path, &program);
         let build = nodecfg_compiler::build(&db, &request);
-        if build.reports.iter().any(|report| report.severity == Severity::Error) {
+        if build.reports.iter().any(nodecfg_compiler::Report::is_error) {
             bail!("the program does not build until that is fixed; `nodecfg check` shows where");
         }
         if statements.iter().any(|statement| statement.starts_with("target artifact")) {

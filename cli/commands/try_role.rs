@@ -53,7 +53,7 @@ impl Try {
     pub fn run(self) -> Result<()> {
         use std::io::Write;
 
-        use crate::trial::{Plan, Report, Sandbox};
+        use crate::trial::{Plan, Report, Sandbox, overrides};
 
         let db = self.role.parameters.database();
         let build = self.role.build(&db)?;
@@ -85,7 +85,7 @@ impl Try {
                     .find(|(map, key, _)| map == "refs" && key == wanted)
                     .map(|(.., value)| value.clone())
             };
-            let trial = role.trial_script(&*db, reference).map_err(|keys| {
+            let trial = role.trial_script(&*db, &overrides(), reference).map_err(|keys| {
                 lacks(keys.into_iter().map(|key| ("refs".into(), key)).collect())
             })?;
             self.stubs.iter().try_for_each(|stub| sandbox.stub(stub))?;

@@ -12,7 +12,7 @@ pub use helper::Helper;
 use nodecfg_compiler::check::signature;
 use nodecfg_compiler::parse::source_text;
 use nodecfg_compiler::resolve::{Namespace, module_file, scope};
-use nodecfg_compiler::{Build, Code, Database, Db, Report, Request, Severity, Watcher, reference};
+use nodecfg_compiler::{Build, Code, Database, Db, Entry, Report, Request, Watcher, reference};
 use nodecfg_grammar::ast::{CallableKind, Declaration, Expr};
 use nodecfg_grammar::{ItemKind, ItemRange, split};
 
@@ -100,14 +100,14 @@ impl Session {
             "reload" if self.path.ends_with(NO_FILE) => {
                 bail!("no file is loaded; write `:load FILE`")
             }
-            "show" => Ok(self.build(&self.text.clone(), Some(rest)).map(|(db, build)| {
+            "show" => Ok(self.build(Some(rest)).map(|(db, build)| {
                 build.roles.iter().map(|role| show::role_tree(db, role)).collect()
             })?),
             "render" => {
                 let (role, output) = rest
                     .split_once(' ')
                     .map_or((rest, None), |(role, output)| (role, Some(output.trim())));
-                let (_, build) = self.build(&self.text.clone(), Some(role))?;
+                let (_, build) = self.build(Some(role))?;
                 Ok(render::output(&build, output)?
                     .as_text()
                     .context("that output is binary")?
@@ -125,14 +125,14 @@ impl Session {
             .with_context(|| format!("cannot read {}", diagnostics::shown_path(&path)))?;
         let file = self.db.set_text(&path, &text);
         (self.text, self.path) = (source_text(&self.db, file).to_owned(), path);
-        self.build(&self.text.clone(), None).map(|_| String::new())
+        self.build(None).map(|_| String::new())
     }
 
     fn set(&mut self, setting: &str) -> Result<String> {
         let before = self.parameters.clone();
         self.parameters.0.push(inputs::flag(setting).map_err(|help| anyhow!(help))?);
         self.db.set_parameters(self.parameters.0.clone());
-        let outcome = self.build(&self.text.clone(), None).map(|_| String::new());
+        let outcome = self.build(None).map(|_| String::new());
         if outcome.is_err() {
             self.db.set_parameters(before.0.clone());
             self.parameters = before;
@@ -140,9 +140,18 @@ impl Session {
         outcome
     }
 
-    /// Builds one role of `text`, or checks all that is outside its roles.
-    fn build(&mut self, text: &str, role: Option<&str>) -> Result<(&Database, Build<'_>)> {
-        self.db.set_text(&self.path, text);
+    /// Builds one role, or checks all that is outside the roles.
+    fn build(&mut self, role: Option<&str>) -> Result<(&Database, Build<'_>)> {
+        self.build_entry([&self.text.clone(), "", ""], role)
+    }
+
+    /// As `build`, of an entry with the texts before and after it.
+    fn build_entry(
+        &mut self,
+        texts: [&str; 3],
+        role: Option<&str>,
+    ) -> Result<(&Database, Build<'_>)> {
+        let entry = Entry::between(&mut self.db, &self.path, texts);
         let request = Request {
             files: vec![self.path.clone()],
             roles: Some(role.into_iter().map(str::to_owned).collect()),
@@ -160,6 +169,7 @@ impl Session {
             report.code != Code::UnusedName && !(role == Some(TRIAL_ROLE) && is_of_outputs(report))
         });
         build.reports.iter_mut().for_each(|report| report.roles.retain(|name| name != TRIAL_ROLE));
+        entry.relocate(&mut build.reports);
         diagnostics::show(&self.db, &build.reports, &build.complaints)?;
         Ok((&self.db, build))
     }
@@ -177,10 +187,8 @@ impl Session {
         } else if !self.makes_steps(entry) {
             return self.evaluate(entry, true);
         }
-        let (db, build) = self.build(
-            &format!("{}\nrole \"{TRIAL_ROLE}\" {{\n{entry}\n}}\n", self.text),
-            Some(TRIAL_ROLE),
-        )?;
+        let before = format!("{}\nrole \"{TRIAL_ROLE}\" {{\n", self.text);
+        let (db, build) = self.build_entry([&before, entry, "\n}\n"], Some(TRIAL_ROLE))?;
         Ok(build.roles.iter().map(|role| show::step_tree(db, &role.view(db).steps, 0)).collect())
     }
 
@@ -224,21 +232,20 @@ impl Session {
             .filter(|old| !is_replaced(old))
             .map(|old| &self.text[old.span.range()])
             .collect();
-        let text = format!("{}\n{entry}\n", kept.trim_end());
+        let texts = [&format!("{}\n", kept.trim_end()), entry, "\n"];
         let role = entered
             .iter()
             .find(|item| item.kind == ItemKind::Role && !item.name.contains('#'))
             .map(|item| item.name);
-        self.build(&text, role)?;
-        self.text = text;
+        self.build_entry(texts, role)?;
+        self.text = texts.concat();
         Ok(String::new())
     }
 
     fn evaluate(&mut self, expression: &str, wants_value: bool) -> Result<String> {
         let mut evaluation = nodecfg_compiler::evaluate(&mut self.db, &self.path, expression);
         evaluation.reports.retain(|report| {
-            wants_value
-                || report.severity == Severity::Error && report.code != Code::MissingParameter
+            wants_value || report.is_error() && report.code != Code::MissingParameter
         });
         diagnostics::show(&self.db, &evaluation.reports, &evaluation.complaints)?;
         if wants_value { Ok(evaluation.json.ok_or(Reported)?) } else { Ok(evaluation.ty + "\n") }

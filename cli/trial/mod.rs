@@ -21,7 +21,6 @@ const HERE: &str = "/run/nodecfg-try";
 const REBOOTING: &str = "/run/nodecfg-rebooting";
 const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_BOOTS: u32 = 20;
-const REBOOT: &str = "systemctl reboot || shutdown -r now";
 
 /// What happened, in order. Programs in the root append these to one file.
 pub enum Event {
@@ -59,21 +58,15 @@ fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-/// The script, with its log going to the events too, in order with the calls of stubs, and with
-/// `reboot()` only ending the boot. Retries do not wait, since nothing here gets better with time.
-fn observed(script: &str) -> String {
-    script
-        .replacen("in $2s\"\n    sleep \"$2\"\n", "in $2s\"\n", 1)
-        .replacen(
-            "\nlog() { ",
-            &format!("\nlog() {{ printf 'log %s\\0' \"$*\" >>{HERE}/events; "),
-            1,
-        )
-        .replacen(
-            &format!("TERM\n  {REBOOT}"),
-            &format!("TERM\n  : >{REBOOTING}; [[ ! -e {HERE}/stubs/systemctl ]] || {REBOOT}"),
-            1,
-        )
+/// In place of the runtime's own functions. The log goes to the events too, in order with the calls
+/// of stubs. `reboot()` only ends the boot. Retries do not wait: nothing here gets better with time.
+pub fn overrides() -> String {
+    format!(
+        r#"log() {{ printf 'log %s\0' "$*" >>{HERE}/events; echo "nodecfg: $*" || :; }}
+restart_node() {{ : >{REBOOTING}; [[ ! -e {HERE}/stubs/systemctl ]] || systemctl reboot || shutdown -r now; }}
+wait_to_retry() {{ :; }}
+"#
+    )
 }
 
 pub struct Plan<'a> {
@@ -125,7 +118,7 @@ impl Sandbox {
         for name in ["curl", "aws"] {
             self.provide(&format!("cloud/{name}"), include_str!("cloud.sh"))?;
         }
-        self.provide("boot", &observed(&plan.trial.script))?;
+        self.provide("boot", &plan.trial.script)?;
         let run = |title: &str, command: &str| {
             format!(
                 "printf 'run %s\\0' {} >>{HERE}/events\n{command} </dev/null\nfinish $?\n",
@@ -143,7 +136,7 @@ impl Sandbox {
                     )
                 })?;
             if let Some(program) = program {
-                self.provide(&format!("hooks/{name}"), &observed(program))?;
+                self.provide(&format!("hooks/{name}"), program)?;
             }
             afterwards += &run(
                 &format!("hook {name}"),

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use salsa::{Durability, Setter};
 
 pub(crate) const MAX_TEXT_BYTES: u64 = 64 << 20;
-pub(crate) const MAX_EMBEDDED_BYTES: u64 = 1 << 30;
+const MAX_EMBEDDED_BYTES: u64 = 1 << 30;
 
 /// All that the compiler knows of the world outside.
 pub trait Files: Send + Sync {

@@ -31,11 +31,17 @@ pub use diagnostic::words::{choices, thousands};
 pub use diagnostic::{Code, Origin, Severity};
 pub use driver::{Build, HeadStart, Request, Role, build};
 pub use emit::Output;
+pub use plan::USER_DATA_LIMIT;
 pub use report::{Location, Report, line_index};
-pub use scratch::{Evaluation, evaluate};
+pub use scratch::{Entry, Evaluation, evaluate};
 use sha2::{Digest, Sha256};
 use stack::with_stack;
 pub use watch::Watcher;
+
+/// Where a line of `text` starts; the first is line 0.
+fn start_of_line(text: &str, line: usize) -> usize {
+    text.split_inclusive('\n').take(line).map(str::len).sum()
+}
 
 fn hex(bytes: &[u8]) -> String {
     bytes

@@ -2,17 +2,51 @@
 
 use std::path::Path;
 
+use nodecfg_grammar::Span;
+
 use crate::check::signature;
-use crate::db::{Database, Db};
-use crate::diagnostic::{Code, Severity};
+use crate::db::{Database, Db, SourceFile};
+use crate::diagnostic::Code;
 use crate::driver::{Request, build, missing_parameter};
 use crate::eval::constant;
 use crate::parse::source_text;
-use crate::report::{Report, Reports};
+use crate::report::{Location, Report, Reports};
 use crate::resolve::{Namespace, scope};
 use crate::value::{Kind, Text, Value};
 
 const NAME: &str = "_expression";
+
+/// Typed text that is checked inside a file's, and reported as lines of its own.
+pub struct Entry {
+    within: Location,
+    alone: SourceFile,
+}
+
+impl Entry {
+    /// Gives the file at `path` the three texts in order. The database keeps them.
+    pub fn between(db: &mut Database, path: &Path, [before, typed, after]: [&str; 3]) -> Entry {
+        let alone = db.set_text(Path::new("<entry>"), typed);
+        let typed = source_text(db, alone);
+        let span = Span::new(before.len(), before.len() + typed.len());
+        let file = db.set_text(path, &[before, typed, after].concat());
+        Entry { within: Location { file, span }, alone }
+    }
+
+    pub fn relocate(&self, reports: &mut [Report]) {
+        let Location { file, span: whole } = self.within;
+        let inside = |offset: u32| offset.clamp(whole.start, whole.end) - whole.start;
+        for Report { location, related, calls, .. } in reports {
+            let others = related.iter_mut().chain(calls).map(|(location, _)| location);
+            for place in others
+                .chain([location])
+                .filter(|place| place.file == file && place.span.end > whole.start)
+            {
+                let span = Span { start: inside(place.span.start), end: inside(place.span.end) };
+                *place = Location { file: self.alone, span };
+            }
+        }
+    }
+}
 
 pub struct Evaluation {
     pub reports: Vec<Report>,
@@ -23,23 +57,24 @@ pub struct Evaluation {
 }
 
 /// Evaluates `expression` as if it stood at the end of the file at `path`, which need not exist.
-/// The database keeps the longer text, so that reports can be shown.
 pub fn evaluate(db: &mut Database, path: &Path, expression: &str) -> Evaluation {
-    let text = format!("{}\nlet {NAME} = (\n{expression}\n)\n", source_text(db, db.file(path)));
-    let file = db.set_text(path, &text);
-    let built = build(
-        db,
-        &Request { files: vec![path.to_owned()], roles: Some(Vec::new()), needs_parameters: false },
-    );
+    let file = db.file(path);
+    let before = format!("{}\nlet {NAME} = (\n", source_text(db, file));
+    let entry = Entry::between(db, path, [&before, expression, "\n)\n"]);
+    let mut evaluation = value_of_entry(db, file);
+    entry.relocate(&mut evaluation.reports);
+    evaluation
+}
+
+fn value_of_entry(db: &Database, file: SourceFile) -> Evaluation {
+    let built = build(db, &Request::without_roles(file.path(db).to_owned()));
     let mut evaluation = Evaluation {
         reports: built.reports,
         complaints: built.complaints,
         json: None,
         ty: String::new(),
     };
-    evaluation
-        .reports
-        .retain(|report| report.severity == Severity::Error || report.code == Code::Warned);
+    evaluation.reports.retain(|report| report.is_error() || report.code == Code::Warned);
     let Some(item) = scope(db, file).get(Namespace::Value, NAME) else { return evaluation };
     let (value, faults) = constant(db, item);
     let mut missing = Reports::new(db);
@@ -49,7 +84,7 @@ pub fn evaluate(db: &mut Database, path: &Path, expression: &str) -> Evaluation 
         .for_each(|parameter| missing.add(&missing_parameter(db, *parameter), None));
     evaluation.reports.extend(missing.finish());
     let is_clean = evaluation.complaints.is_empty()
-        && evaluation.reports.iter().all(|report| report.severity != Severity::Error);
+        && evaluation.reports.iter().all(|report| !report.is_error());
     evaluation.json = value.as_ref().filter(|_| is_clean).map(|value| as_json(db, value));
     evaluation.ty = signature(db, item).ty().widened().to_string();
     evaluation

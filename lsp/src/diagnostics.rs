@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use nodecfg_compiler::resolve::imported_files;
-use nodecfg_compiler::{Build, Db, Report, Request, Severity, SourceFile, build};
+use nodecfg_compiler::{Build, Db, Report, Request, SourceFile, build};
 use serde_json::{Value, json};
 
 use crate::document::Snapshot;
@@ -54,7 +54,7 @@ fn diagnostic(db: &dyn Db, report: &Report) -> Value {
     let unnecessary: &[u8] = if report.code.name() == "unused-name" { &[1] } else { &[] };
     json!({
         "range": range(db, report.location.file, report.location.span),
-        "severity": if report.severity == Severity::Error { 1 } else { 2 },
+        "severity": if report.is_error() { 1 } else { 2 },
         "code": report.code.name(),
         "source": "nodecfg",
         "message": format!("{}\nhelp: {}", report.message, report.help),
@@ -80,7 +80,7 @@ pub fn quick_fixes(snapshot: &Snapshot, file: SourceFile, start: u32, end: u32) 
         if let Some(fix) = &report.fix {
             offer(format!("Change to `{}`", fix.trim()), span, fix, true);
         }
-        if report.severity == Severity::Warning {
+        if !report.is_error() {
             let line = text[..span.start as usize].rfind('\n').map_or(0, |at| at + 1);
             let indent =
                 &text[line..text.len() - text[line..].trim_start_matches([' ', '\t']).len()];

@@ -1,5 +1,9 @@
 //! Guesses at what unfinished code will be, for requests that need it to parse.
 
+use std::path::Path;
+
+use nodecfg_compiler::{Database, Db, Files, SourceFile};
+
 /// Stands for what is about to be typed.
 pub const WORD: &str = "x_cursor";
 
@@ -8,7 +12,7 @@ const ENDINGS: [&str; 3] = ["", " {}", " => 0"];
 
 /// `text` with [`WORD`] at `offset`. If its item then does not parse, there follow versions in
 /// which the item stops there, with all that is open closed.
-pub fn drafts(text: &str, offset: usize) -> impl Iterator<Item = String> {
+fn drafts(text: &str, offset: usize) -> impl Iterator<Item = String> {
     let typed = [&text[..offset], WORD, &text[offset..]].concat();
     let cut_short = std::iter::once(typed.clone()).flat_map(move |typed| {
         let cursor = offset + WORD.len();
@@ -84,4 +88,19 @@ fn still_open(code: &str) -> Vec<Open> {
         at += length;
     }
     open
+}
+
+/// The first answer that a draft of the file at `path` gives.
+pub fn in_drafts<T>(
+    files: impl Files + 'static,
+    path: &Path,
+    text: &str,
+    offset: u32,
+    ask: impl Fn(&dyn Db, SourceFile) -> Option<T>,
+) -> Option<T> {
+    let mut db = Database::new(files);
+    drafts(text, offset as usize).find_map(|draft| {
+        let file = db.set_text(path, &draft);
+        ask(&db, file)
+    })
 }

@@ -15,6 +15,7 @@ mod positions;
 mod requests;
 mod roles;
 mod server;
+mod signature_help;
 mod symbols;
 mod transport;
 

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::document::Snapshot;
 use crate::positions::{file_at, offset_in, path_of, range};
+use crate::signature_help::signature_help;
 use crate::{completion, diagnostics, hints, navigation, outline, roles};
 
 pub fn capabilities() -> Value {
@@ -57,7 +58,7 @@ pub fn answer(
     );
     let answer = match method.trim_start_matches("textDocument/") {
         "completion" => completion::complete(snapshot, file, cursor),
-        "signatureHelp" => completion::signature_help(snapshot, file, cursor).into(),
+        "signatureHelp" => signature_help(snapshot, file, cursor).into(),
         "hover" => hints::hover(db, file, cursor).into(),
         "inlayHint" => hints::inlay_hints(db, file, Span { start, end }),
         "semanticTokens/full" => hints::semantic_tokens(db, file),

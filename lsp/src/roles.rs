@@ -1,7 +1,7 @@
 //! The lens above each role, and the preview that it opens.
 
 use nodecfg_compiler::parse::{items, parsed};
-use nodecfg_compiler::{Code, Location, Report, Severity, SourceFile, thousands};
+use nodecfg_compiler::{Code, Location, Report, SourceFile, thousands};
 use nodecfg_grammar::ast::Expr;
 use serde_json::{Value, json};
 
@@ -85,11 +85,8 @@ pub fn preview(snapshot: &Snapshot, file: SourceFile, role: &str) -> Value {
         .chain(&build.shared)
         .filter(|output| output.destinations.is_empty() || output.bytes().len() < 1 << 20);
     let outputs = outputs.map(|output| json!({ "name": *output.name, "text": output.as_text(), "size": output.bytes().len(), "limit": output.limit }));
-    let errors = build
-        .reports
-        .iter()
-        .filter(|report| report.severity == Severity::Error)
-        .map(|report| &report.message);
+    let errors =
+        build.reports.iter().filter(|report| report.is_error()).map(|report| &report.message);
     // Settings hold the parameters of every file, so one that this file lacks is no mistake.
     let complaints = build.complaints.iter().filter(|_| build.roles.is_empty());
     json!({ "outputs": outputs.collect::<Value>(), "errors": errors.chain(complaints).collect::<Vec<_>>() })

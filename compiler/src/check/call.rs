@@ -1,23 +1,12 @@
-//! Calls of functions, runners, methods and triggers.
+//! Calls of functions, runners and triggers.
 
-use nodecfg_grammar::ast::{Argument, CallableKind, Dialect, Expr, Name, NodeId};
+use nodecfg_grammar::ast::{Argument, CallableKind, Dialect, Expr, NodeId};
 
-use super::{Body, Callable, Checker, Note, Presence, Type, signature};
+use super::{Body, Callable, Checker, Presence, Type, signature};
 use crate::diagnostic::words::listed;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::parse::ItemId;
-use crate::resolve::{Meaning, Namespace, scope};
-
-/// A method is a built-in whose name is one of these, then the method's.
-pub fn method_prefixes(receiver: &Type) -> &'static [&'static str] {
-    match receiver.base() {
-        ty if ty.is_string() => &["_string_", "_text_"],
-        Type::Text => &["_text_"],
-        Type::List(_) => &["_list_"],
-        Type::Map(_) | Type::Record(_) => &["_map_"],
-        _ => &[],
-    }
-}
+use crate::resolve::Meaning;
 
 impl<'db> Checker<'db> {
     pub(super) fn call(&mut self, callee: NodeId, arguments: &[Argument], body: Body) -> Type {
@@ -89,7 +78,7 @@ impl<'db> Checker<'db> {
     }
 
     /// Checks the arguments of a call whose callee is not known.
-    fn unbound(&mut self, arguments: &[Argument]) -> Type {
+    pub(super) fn unbound(&mut self, arguments: &[Argument]) -> Type {
         arguments.iter().for_each(|argument| _ = self.value(argument.value));
         self.out.faulty.insert(self.current);
         Type::Error
@@ -154,7 +143,7 @@ impl<'db> Checker<'db> {
     }
 
     /// Matches arguments with the parameters after the first `implied`.
-    fn arguments(
+    pub(super) fn arguments(
         &mut self,
         callee: NodeId,
         item: ItemId,
@@ -243,163 +232,6 @@ impl<'db> Checker<'db> {
             );
         }
     }
-
-    pub(super) fn method(&self, receiver: &Type, name: &str) -> Option<ItemId> {
-        let builtins = scope(self.db, self.db.builtins());
-        method_prefixes(receiver)
-            .iter()
-            .find_map(|prefix| builtins.get(Namespace::Callable, &format!("{prefix}{name}")))
-    }
-
-    fn method_call(
-        &mut self,
-        callee: NodeId,
-        base: NodeId,
-        name: &Name,
-        optional: bool,
-        arguments: &[Argument],
-    ) -> Type {
-        let (receiver, may_be_null) = self.receiver(base, optional);
-        let found = self
-            .method(&receiver, &name.text)
-            .and_then(|item| Some((item, signature(self.db, item).callable()?)));
-        let Some((item, callable)) = found else {
-            // The call is never made, as on the items of `[]` or after `null?.`.
-            if *receiver.base() == Type::Never {
-                arguments.iter().for_each(|argument| _ = self.value(argument.value));
-                return if may_be_null { Type::Null } else { Type::Never };
-            }
-            if !receiver.is_void() {
-                self.no_method(&receiver, name);
-            }
-            return self.unbound(arguments);
-        };
-        self.out.notes.insert(callee, Note::Method(item));
-        self.arguments(callee, item, callable, 1, arguments);
-        let element = match receiver.base() {
-            Type::List(element) => Some((**element).clone()),
-            _ if callable.returns.holds(&|ty| *ty == Type::Item) => receiver.value_type(),
-            _ => Some(Type::Never),
-        };
-        let Some(element) = element else {
-            return self.unsuitable(base, &receiver, "this needs fields of one type");
-        };
-        let is_late = element.may_be_late()
-            || arguments.iter().any(|argument| self.types[argument.value.index()].may_be_late());
-        let result = match (item.name(self.db).as_str(), element.base()) {
-            (_, Type::Error) => Ok(Type::Error),
-            ("_list_join", _) if super::literal::is_printable(&element) => {
-                Ok(if is_late { Type::Text } else { Type::String })
-            }
-            ("_list_join", _) => Err("strings, numbers or Bools"),
-            ("_list_sort", ty) if !(ty.is_string() || ty.is_number() || ty.is_void()) => {
-                Err("Strings or numbers")
-            }
-            ("_list_unique", ty) if is_late || !ty.is_data() => Err("values known at build time"),
-            ("_list_sum", Type::Never) => Ok(Type::Int),
-            ("_list_sum", ty) => ty.is_number().then(|| ty.clone()).ok_or("numbers"),
-            ("_list_any" | "_list_all", ty) if !ty.fits(&Type::Bool) => {
-                Err("Bools, as in `[x > 1 for x in list]`")
-            }
-            ("_list_flatten", Type::List(_)) => Ok(element.clone()),
-            ("_list_flatten", Type::Never) => Ok(receiver.clone()),
-            ("_list_flatten", _) => Err("lists"),
-            _ => Ok(callable.returns.for_item(&element)),
-        };
-        match result {
-            Ok(ty) => {
-                if may_be_null {
-                    ty.optional()
-                } else {
-                    ty
-                }
-            }
-            Err(needed) => {
-                let help = if *element.base() == Type::Text {
-                    super::mismatch::LATE.to_owned()
-                } else {
-                    format!("call it on a list of {needed}")
-                };
-                self.error(
-                    Code::TypeMismatch,
-                    name.id,
-                    format!("`{}` cannot take a `{}`", name.text, receiver.widened()),
-                    help,
-                )
-            }
-        }
-    }
-
-    fn no_method(&mut self, receiver: &Type, name: &Name) {
-        let builtins = scope(self.db, self.db.builtins());
-        let methods = || {
-            let all = builtins.entries(Namespace::Callable);
-            all.filter_map(|(name, _)| {
-                method_prefixes(receiver).iter().find_map(|prefix| name.strip_prefix(prefix))
-            })
-        };
-        let message = format!("`{}` has no method `{}`", receiver.widened(), name.text);
-        let error =
-            |code, help: &str| Diagnostic::error(code, self.item.at(name.id), &message, help);
-        let error = match (receiver.base(), name.text.as_str()) {
-            (Type::Text, name) if self.method(&Type::String, name).is_some() => {
-                error(Code::TypeMismatch, super::mismatch::LATE)
-            }
-            (Type::Data | Type::KnownData, _) => {
-                error(Code::TypeMismatch, super::mismatch::NAME_DATA)
-            }
-            (_, "contains" | "includes" | "has") => {
-                error(Code::UnknownName, "write `item in value`")
-            }
-            (_, name)
-                if let Some(ours) = translated_method(name)
-                    .filter(|ours| self.method(receiver, ours).is_some()) =>
-            {
-                error(Code::UnknownName, &format!("write `{ours}`")).fixed_by(ours)
-            }
-            (_, "join") if receiver.is_string() => {
-                error(Code::UnknownName, "the list comes first: `list.join(separator)`")
-            }
-            (_, "append" | "push" | "concat" | "extend") => error(
-                Code::UnknownName,
-                "values never change; make a new one: `[...list, item]` or `a + b`",
-            ),
-            (_, "items" | "entries" | "each") => {
-                error(Code::UnknownName, "loop over it: `for key, value in map`")
-            }
-            (_, "is_empty" | "isEmpty" | "empty") => {
-                error(Code::UnknownName, "write `.len() == 0`")
-            }
-            (_, "first" | "last") => {
-                error(Code::UnknownName, "write `.get(0)`, or `.reverse().get(0)`")
-            }
-            (_, "map" | "filter") => {
-                error(Code::UnknownName, "write a comprehension: `[f(x) for x in list if test]`")
-            }
-            (_, "to_string" | "toString" | "to_s" | "str" | "format") => {
-                error(Code::UnknownName, "put it in a string: \"#{value}\"")
-            }
-            _ => error(Code::UnknownName, &format!("it has {}", listed(methods(), "and")))
-                .suggest(&name.text, methods()),
-        };
-        self.report(error);
-    }
-}
-
-/// The method here that other languages call `name`.
-fn translated_method(name: &str) -> Option<&'static str> {
-    Some(match name {
-        "length" | "size" | "count" => "len",
-        "strip" | "chomp" => "trim",
-        "toUpperCase" | "to_upper" | "to_uppercase" | "upcase" => "upper",
-        "toLowerCase" | "to_lower" | "to_lowercase" | "downcase" => "lower",
-        "splitlines" => "lines",
-        "removeprefix" | "trim_prefix" => "strip_prefix",
-        "removesuffix" | "trim_suffix" => "strip_suffix",
-        "distinct" | "dedup" => "unique",
-        "sorted" => "sort",
-        _ => return None,
-    })
 }
 
 /// The parameter here that other tools call `name`.

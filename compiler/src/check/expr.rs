@@ -147,7 +147,7 @@ impl<'db> Checker<'db> {
     }
 
     /// Infers `node`, and joins its type with that of its siblings.
-    pub(super) fn joined_with(&mut self, earlier: &Type, node: NodeId) -> Type {
+    fn joined_with(&mut self, earlier: &Type, node: NodeId) -> Type {
         let ty = self.value(node);
         self.join_at(earlier, &ty, node)
     }

@@ -6,6 +6,7 @@ mod collection;
 mod expr;
 mod literal;
 mod matching;
+mod method;
 mod mismatch;
 mod narrow;
 mod operator;
@@ -16,9 +17,9 @@ mod types;
 
 use std::sync::Arc;
 
-pub use call::method_prefixes;
 use ecow::EcoString;
 pub(crate) use literal::{ScriptLiteral, script_file};
+pub use method::method_prefixes;
 pub(crate) use mismatch::{stranger_to, unknown_field};
 use narrow::Fact;
 use nodecfg_grammar::ast::{

@@ -68,7 +68,7 @@ codes! {
 
 impl Code {
     /// Every code's explanation, as Markdown.
-    pub const MANUAL: &str = include_str!("codes.md");
+    const MANUAL: &str = include_str!("codes.md");
 
     pub fn named(name: &str) -> Option<Code> {
         Code::ALL.iter().copied().find(|code| code.name() == name)

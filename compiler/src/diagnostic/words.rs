@@ -4,7 +4,7 @@
 const MAX_CANDIDATES: usize = 2000;
 
 /// The candidate that `written` is most likely a slip for.
-pub fn closest<'a>(
+pub(crate) fn closest<'a>(
     written: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
@@ -30,7 +30,7 @@ pub fn closest<'a>(
 }
 
 /// "`a`, `b` and `c`", cut short if there are many.
-pub fn listed(
+pub(crate) fn listed(
     items: impl IntoIterator<Item = impl std::fmt::Display>,
     conjunction: &str,
 ) -> String {
@@ -48,7 +48,7 @@ pub fn listed(
 }
 
 /// The start of `text`, on one line.
-pub fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     let mut short = String::new();
     for (count, character) in text.chars().enumerate() {
         match character {
@@ -60,7 +60,7 @@ pub fn excerpt(text: &str) -> String {
     short
 }
 
-pub fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     format!("\"{}\"", excerpt(text).replace('"', "\\\""))
 }
 

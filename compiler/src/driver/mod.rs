@@ -35,6 +35,13 @@ pub struct Request {
     pub needs_parameters: bool,
 }
 
+impl Request {
+    /// Checks all of a file that is outside its roles.
+    pub fn without_roles(file: PathBuf) -> Request {
+        Request { files: vec![file], roles: Some(Vec::new()), needs_parameters: false }
+    }
+}
+
 pub struct Build<'db> {
     pub reports: Vec<Report>,
     /// Mistakes in the request itself, such as the name of a role that does not exist.
@@ -62,8 +69,7 @@ impl Build<'_> {
     }
 
     pub fn has_errors(&self) -> bool {
-        !self.complaints.is_empty()
-            || self.reports.iter().any(|report| report.severity == crate::Severity::Error)
+        !self.complaints.is_empty() || self.reports.iter().any(Report::is_error)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Plans to outputs.
 
-mod bash;
+pub(crate) mod bash;
 pub(crate) mod cloudformation;
 mod mime;
 mod output;
@@ -29,7 +29,7 @@ use crate::value::Late;
 
 /// A use of a deploy-time value.
 #[derive(Clone)]
-struct Deployed {
+pub(crate) struct Deployed {
     late: Arc<Late>,
     /// Where the text that holds it was written.
     holder: Origin,
@@ -77,16 +77,6 @@ pub(crate) fn emit(plan: &Plan, findings: &mut Findings) -> (Vec<Output>, Vec<Co
     }
     findings.diagnostics.append(&mut emitter.doubts);
     (outputs, emitter.contributions)
-}
-
-/// The role's bash script, outside any target.
-pub(crate) fn plain_script(plan: &Plan, packing: &Packing) -> crate::value::Text {
-    let stage = packing.stage.as_ref().map(|url| url.str());
-    bash::boot(plan, bash::Options { verbose: packing.verbose, stage, in_place: false }).text()
-}
-
-pub(crate) fn hook_script(plan: &Plan, hook: &crate::plan::Hook) -> crate::value::Text {
-    bash::hook(plan, hook).text()
 }
 
 /// Each default target that can be built whole.

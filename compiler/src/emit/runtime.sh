@@ -5,6 +5,8 @@
 ##
 ## A helper that takes a SOURCE runs that command for its content: `cat` with a here-document,
 ## `printf`, `base64 -d` and so on. So no content is ever on the command line of a process.
+##
+## `nodecfg try` replaces log, wait_to_retry and restart_node.
 # shellcheck disable=SC1090,SC1091,SC2154
 
 begin() {
@@ -181,9 +183,11 @@ retrying() {
     status=$?
     ((left--)) || return "$status"
     log "exit $status; trying again in $2s"
-    sleep "$2"
+    wait_to_retry "$2"
   done
 }
+
+wait_to_retry() { sleep "$1"; }
 
 ignoring_failure() {
   "$@" &
@@ -338,12 +342,14 @@ ask_for_reboot() {
   fi
   log 'rebooting; the run goes on afterwards'
   trap '' TERM
-  systemctl reboot || shutdown -r now
+  restart_node
   rm -f "$state/status.json"
   ## This is not the end: no hook runs, and the status goes to a folder that is about to be removed.
   state=$run ending=:
   exit 0
 }
+
+restart_node() { systemctl reboot || shutdown -r now; }
 
 # fetch_objects GETTER BUCKET PREFIX SHA256...
 fetch_objects() {

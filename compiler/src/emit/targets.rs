@@ -136,8 +136,10 @@ impl<'a> Emitter<'a> {
         for export in self.plan.exports.iter().filter(|export| export.group == group) {
             if let Kind::Hook(id) = export.content.kind {
                 for (_, hook) in hooks.iter().filter(|(_, hook)| hook.id == id) {
-                    let mut program =
-                        self.outputs(&export.name, Payload::of(bash::hook(self.plan, hook)))?;
+                    let mut program = self.outputs(
+                        &export.name,
+                        Payload::of(bash::hook(self.plan, hook, Options::default())),
+                    )?;
                     program[0].is_executable = true;
                     outputs.append(&mut program);
                 }

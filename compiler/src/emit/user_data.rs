@@ -54,11 +54,7 @@ impl<'a> Emitter<'a> {
         in_place: bool,
     ) -> Emitted<Payload> {
         if !self.plan.is_windows() {
-            let known = self.program(Options {
-                verbose: packing.verbose,
-                stage: packing.stage.as_ref().map(Value::str),
-                in_place,
-            });
+            let known = self.program(Options::of(packing, in_place));
             return Ok(Payload {
                 text: known.1.clone(),
                 deployed: known.0.deployed.clone(),
@@ -165,11 +161,7 @@ impl<'a> Emitter<'a> {
             .position(|slot| matches!(slot, Slot::Steps(_)))
             .filter(|_| packing.gzip && !payload.deployed.is_empty() && !in_place)
         {
-            let options = Options {
-                verbose: packing.verbose,
-                stage: packing.stage.as_ref().map(Value::str),
-                in_place,
-            };
+            let options = Options::of(packing, in_place);
             parts[index].content = Content::Text(self.program(options).0.compressed_text());
         }
         let boundary = match (&packing.boundary, &self.plan.platform.boundary) {

@@ -11,7 +11,7 @@ use super::quoting::whole_script;
 use super::{Eval, Evaluator, Halt};
 use crate::check::{ScriptLiteral, script_file};
 use crate::diagnostic::{Code, Diagnostic, Origin};
-use crate::formats::{self, Format, Input, yaml};
+use crate::formats::{self, Format, yaml};
 use crate::parse::{decode, readable_text, unreadable};
 use crate::value::{Kind, Late, Source, Text, Value};
 
@@ -51,12 +51,7 @@ impl Evaluator<'_> {
             ("from_json", [text]) => return self.parse(Format::Json, text),
             ("from_yaml", [text]) => return self.parse(Format::Yaml, text),
             ("_read_yaml", [text]) => {
-                let input = Input {
-                    text: &crate::parse::clean(text.str()),
-                    origin: text.origin,
-                    format: Format::Yaml,
-                };
-                return self.or_fail(yaml::read(input, yaml::Reading::Version1_1));
+                return self.or_fail(yaml::read_as_on_node(text.str(), text.origin));
             }
             ("from_toml", [text]) => return self.parse(Format::Toml, text),
             ("_list_get" | "_map_get", [collection, key]) => {

@@ -76,12 +76,7 @@ fn write_value(value: &Value, depth: Option<usize>, keeps_spelling: bool, out: &
 
 pub(super) fn read(input: Input, keeps_spelling: bool) -> Result<Value, Diagnostic> {
     let whole = serde_json::from_str(input.text).map_err(|error| {
-        let line_start: usize = input
-            .text
-            .split_inclusive('\n')
-            .take(error.line().saturating_sub(1))
-            .map(str::len)
-            .sum();
+        let line_start = crate::start_of_line(input.text, error.line().saturating_sub(1));
         syntax_error(input, line_start + error.column().saturating_sub(1), &error)
     })?;
     read_value(input, whole, 0, keeps_spelling)

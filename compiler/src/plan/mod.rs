@@ -221,7 +221,7 @@ pub(crate) struct Packing {
 const STATE: &str = "/var/lib/nodecfg/";
 
 pub(crate) const STARTUP_SCRIPT_LIMIT: usize = 262_144;
-pub(crate) const USER_DATA_LIMIT: usize = 16_384;
+pub const USER_DATA_LIMIT: usize = 16_384;
 
 /// What a file holds.
 pub(crate) enum Content<'a> {

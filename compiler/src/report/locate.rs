@@ -31,7 +31,7 @@ fn line_of_string(db: &dyn Db, item: ItemId, node: NodeId, line: u16) -> Place {
     } else {
         ""
     };
-    let start: usize = text.split_inclusive('\n').take(line.into()).map(str::len).sum();
+    let start = crate::start_of_line(text, line.into());
     let written = text[start..].lines().next().unwrap_or("");
     item.at(node).within(Span::new(
         start + written.len() - written.trim_start().len(),

@@ -27,6 +27,12 @@ pub struct Report {
     pub roles: Vec<String>,
 }
 
+impl Report {
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
 #[salsa::tracked(no_eq)]
 pub fn line_index(db: &dyn Db, file: SourceFile) -> LineIndex {
     LineIndex::new(source_text(db, file))
@@ -112,7 +118,7 @@ impl<'db> Reports<'db> {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.reports.iter().any(|report| report.severity == Severity::Error)
+        self.reports.iter().any(Report::is_error)
     }
 
     /// By file and position.

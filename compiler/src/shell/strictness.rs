@@ -24,7 +24,7 @@ pub(super) fn parse(text: &str, scan: &Scan) -> Result<File, Finding> {
         return Ok(parsed.file);
     }
     let shuck_parser::Error::Parse { message, line, .. } = parsed.strict_error();
-    let line_start = || text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let line_start = || crate::start_of_line(text, line.saturating_sub(1));
     let offset =
         parsed.diagnostics.first().map_or_else(line_start, |first| first.span.start.offset());
     Err(fault(text, offset, &message))

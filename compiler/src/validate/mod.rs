@@ -2,10 +2,12 @@
 
 mod cloud_config;
 mod content;
+mod part_content;
 pub(crate) mod parts;
 mod paths;
 mod platform;
 mod scripts;
+mod settings;
 pub(crate) mod shape;
 mod windows;
 

@@ -1,7 +1,13 @@
 //! The formatter: one style, 100 columns.
 
+macro_rules! join {
+    ($($part:expr),* $(,)?) => { Doc::join(vec![$(Doc::from($part)),*]) };
+}
+
+mod declarations;
 mod doc;
-mod syntax;
+mod expressions;
+mod lists;
 
 use crate::token::Kind;
 use crate::{lex, parse, split};
@@ -15,7 +21,7 @@ pub fn format(source: &str) -> Option<String> {
         if !parsed.errors.is_empty() {
             return None;
         }
-        let formatted = doc::print(&syntax::item(text, &parsed));
+        let formatted = doc::print(&lists::item(text, &parsed));
         let comments =
             |text: &str| lex(text).iter().filter(|token| token.kind == Kind::Comment).count();
         // Nothing is worth a change of meaning: an item that would suffer one stays as it is.

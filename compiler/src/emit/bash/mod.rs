@@ -13,8 +13,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::runtime::{self, Helper, Helpers};
 use super::{Deployed, Output};
-use crate::plan::{Action, Carrier, Hook, Plan, Step, each_step};
-use crate::value::{Encoding, Hole, Text};
+use crate::plan::{Action, Carrier, Hook, Packing, Plan, Step, each_step};
+use crate::value::{Encoding, Hole, Text, Value};
 
 const PREAMBLE: &str = "#!/bin/bash\n# shellcheck disable=SC1003,SC1078,SC1079,SC1091,SC2016,SC2088,SC2317,SC2329\nset -euo pipefail\n";
 
@@ -34,6 +34,15 @@ pub(crate) struct Options<'a> {
     pub stage: Option<&'a str>,
     /// The script runs again at each update, and has no part in the first boot's signal.
     pub in_place: bool,
+    /// Functions that take the place of the runtime's own.
+    pub overrides: &'a str,
+}
+
+impl<'a> Options<'a> {
+    pub fn of(packing: &'a Packing, in_place: bool) -> Options<'a> {
+        let stage = packing.stage.as_ref().map(Value::str);
+        Options { verbose: packing.verbose, stage, in_place, overrides: "" }
+    }
 }
 
 /// What some code calls, so that a hook's program can be put together from it on the node.
@@ -99,7 +108,7 @@ impl Program {
 
 /// The role's script.
 pub(crate) fn boot(plan: &Plan, options: Options) -> Program {
-    let mut writer = Writer::new(plan, options.verbose);
+    let mut writer = Writer::new(plan, options);
     let mut start =
         writer.start("boot", |hook| !(options.in_place && hook.carrier == Carrier::FirstBoot));
     let loader = options.stage.map(|url| writer.begin_staging(url));
@@ -122,7 +131,7 @@ pub(crate) fn boot(plan: &Plan, options: Options) -> Program {
 
 /// The script that fetches and runs the role's own, where that is updated in place.
 pub(crate) fn bootstrap(plan: &Plan) -> Program {
-    let mut writer = Writer::new(plan, false);
+    let mut writer = Writer::new(plan, Options::default());
     writer.has_environment = false;
     let mut code = writer.start("bootstrap", |hook| hook.carrier == Carrier::FirstBoot);
     for (_, hook) in plan.hooks().iter().filter(|(_, hook)| hook.carrier == Carrier::Bootstrap) {
@@ -132,8 +141,8 @@ pub(crate) fn bootstrap(plan: &Plan) -> Program {
 }
 
 /// A hook's program, as a file of its own.
-pub(crate) fn hook<'a>(plan: &'a Plan, hook: &'a Hook) -> Program {
-    let mut writer = Writer::new(plan, false);
+pub(crate) fn hook<'a>(plan: &'a Plan, hook: &'a Hook, options: Options) -> Program {
+    let mut writer = Writer::new(plan, options);
     let mut code = String::with_capacity(256);
     writer.hook_body(hook, 0, &mut code);
     writer.finish(&[&code])
@@ -150,7 +159,7 @@ fn saves_environment(steps: &[Step]) -> bool {
 }
 
 impl<'a> Writer<'a> {
-    fn new(plan: &'a Plan, verbose: bool) -> Writer<'a> {
+    fn new(plan: &'a Plan, options: Options) -> Writer<'a> {
         let (mut has_environment, mut has_secret_environment, mut may_resume) =
             (false, false, false);
         each_step(&plan.steps, &mut |step| {
@@ -162,11 +171,13 @@ impl<'a> Writer<'a> {
         });
         Writer {
             plan,
-            verbose: verbose && !has_secret_environment && plan.secret_parameters.is_empty(),
+            verbose: options.verbose
+                && !has_secret_environment
+                && plan.secret_parameters.is_empty(),
             has_environment,
             is_reprinted: false,
             needs: Needs::default(),
-            definitions: String::new(),
+            definitions: options.overrides.to_owned(),
             function_count: 0,
             late: late::Table::default(),
             done_keys: FxHashMap::default(),

@@ -8,7 +8,7 @@ use super::init::is_of_this_stack;
 use super::intrinsics::{is_constrained, is_looked_up, of_data, reference};
 use super::properties::{LIFECYCLE_HOOK, property_faults};
 use super::role::unsafe_paste;
-use super::stack::{GROUP, INSTANCE, Stack, type_of};
+use super::stack::{GROUP, INSTANCE, Stack, awaited, type_of};
 use crate::diagnostic::words::listed;
 use crate::diagnostic::{Code, Diagnostic, Origin, Trace};
 use crate::emit::Deployed;
@@ -92,11 +92,8 @@ impl Stack<'_> {
 
     fn dependencies(&self) -> Graph {
         let of = |resource: &Value| {
-            let waits = resource
-                .get("DependsOn")
-                .into_iter()
-                .flat_map(|list| list.items().iter().chain([list]));
-            let mut names: Vec<EcoString> = waits.filter_map(Value::string).cloned().collect();
+            let mut names: Vec<EcoString> =
+                awaited(resource).map(|name| name.str().into()).collect();
             each_reference(resource, &mut |reference| names.push(reference.name));
             names
         };

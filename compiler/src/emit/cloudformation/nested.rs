@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::checks::{PSEUDO_PARAMETERS, is_list};
 use super::intrinsics::{call, joined, of_data};
 use super::properties::property_faults;
-use super::stack::{Child, Stack};
+use super::stack::{Child, Stack, awaited};
 use crate::diagnostic::words::listed;
 use crate::diagnostic::{Code, Diagnostic, Origin, Trace};
 use crate::formats::template;
@@ -56,13 +56,9 @@ impl Stack<'_> {
             self.diagnostics
                 .extend(property_faults(&resource).into_iter().map(|error| error.via(&note.trace)));
             // What a resource waits for in the parent, the whole child waits for.
-            let all = resource
-                .get("DependsOn")
-                .into_iter()
-                .flat_map(|list| list.items().iter().chain([list]))
-                .filter(|name| name.string().is_some());
-            let (own, parents): (Vec<Value>, Vec<Value>) =
-                all.cloned().partition(|name| child.find(&["Resources", name.str()]).is_some());
+            let (own, parents): (Vec<Value>, Vec<Value>) = awaited(&resource)
+                .cloned()
+                .partition(|name| child.find(&["Resources", name.str()]).is_some());
             if !parents.is_empty() {
                 waits.extend(parents.iter().filter_map(|name| {
                     self.resource(name, &note.trace).and(name.string().cloned())

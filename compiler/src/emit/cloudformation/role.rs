@@ -158,7 +158,7 @@ impl<'a> Emitter<'a> {
             self.plan.hooks().into_iter().filter(|(_, hook)| hook.carrier == Carrier::ConfigSet)
         {
             let (script, path) = (
-                Payload::of(bash::hook(self.plan, hook)),
+                Payload::of(bash::hook(self.plan, hook, bash::Options::default())),
                 format!("{state}/config-sets/{}", hook.name),
             );
             let config = config(
@@ -180,8 +180,7 @@ impl<'a> Emitter<'a> {
         if *in_place {
             let mut script = self.script(target, packing, true)?;
             if packing.gzip {
-                let stage = packing.stage.as_ref().map(Value::str);
-                let options = bash::Options { verbose: false, stage, in_place: true };
+                let options = bash::Options::of(packing, true);
                 script.text = bash::boot(self.plan, options).compressed_text();
             }
             let version = version(&script.text);

@@ -34,6 +34,13 @@ pub(super) fn type_of(resource: &Value) -> &str {
     resource.get("Type").map_or("", Value::str)
 }
 
+/// The names in a resource's `DependsOn`, which may be one or a list.
+pub(super) fn awaited(resource: &Value) -> impl Iterator<Item = &Value> {
+    let all =
+        resource.get("DependsOn").into_iter().flat_map(|list| list.items().iter().chain([list]));
+    all.filter(|name| name.string().is_some())
+}
+
 fn user_data_path(resource: &Value) -> Option<&'static [&'static str]> {
     match type_of(resource) {
         INSTANCE | "AWS::AutoScaling::LaunchConfiguration" => Some(&["Properties", "UserData"]),

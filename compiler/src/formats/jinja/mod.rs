@@ -124,8 +124,7 @@ fn misuse(value: &Value, line: Option<usize>, source: &str, origin: Origin) -> D
     let Some(line) = line else {
         return Diagnostic::error(Code::LateValue, value.origin, message, help);
     };
-    let start: usize =
-        source.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let start = crate::start_of_line(source, line.saturating_sub(1));
     let span = Span::new(start, start + source[start..].lines().next().map_or(0, str::len));
     Diagnostic::error(Code::LateValue, origin.within(span), message, help)
         .also(value.origin, "the late value")

@@ -5,3 +5,15 @@ mod write;
 
 pub(crate) use read::{Reading, read, read_documents};
 pub(crate) use write::{escaped_to_ascii, write, write_template};
+
+use super::{Format, Input};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::value::Value;
+
+/// As YAML 1.1, which cloud-init, nodeadm and Ansible read.
+pub(crate) fn read_as_on_node(text: &str, origin: Origin) -> Result<Value, Diagnostic> {
+    read(
+        Input { text: &crate::parse::clean(text), origin, format: Format::Yaml },
+        Reading::Version1_1,
+    )
+}

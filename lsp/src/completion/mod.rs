@@ -1,88 +1,29 @@
-//! Completion and signature help. Code at the cursor is usually broken, so both work on a copy
-//! that has a word typed in there, in a database of their own.
+//! Completion. Code at the cursor is usually broken, so it works on a copy that has a word typed in
+//! there, in a database of its own.
 
+mod offer;
+
+use offer::{
+    FILE, KEYWORD, MEMBER, MODULE, Offer, STRUCT, VARIABLE, field, members, of_value, plain,
+};
 use std::path::Path;
 
-use nodecfg_compiler::check::{Field, Type, method_prefixes};
-use nodecfg_compiler::parse::{ItemId, parsed, source_text};
+use nodecfg_compiler::check::Type;
+use nodecfg_compiler::parse::source_text;
 use nodecfg_compiler::resolve::{Meaning, Namespace, PRIMITIVE_TYPES, module_file, scope};
-use nodecfg_compiler::{Database, Db, Files, SourceFile, reference};
-use nodecfg_grammar::ast::{Argument, Clause, Declaration, Expr, NodeId};
+use nodecfg_compiler::{Db, Files, SourceFile};
+use nodecfg_grammar::ast::{Clause, Declaration, Expr, NodeId};
 use nodecfg_grammar::{ItemKind, Kind, Span};
 use serde_json::{Value, json};
 
 use crate::document::Snapshot;
-use crate::drafts::{WORD, drafts};
+use crate::drafts::{WORD, in_drafts};
 use crate::expected::Item;
-use crate::hints::documentation_of;
 use crate::positions::range;
-use crate::symbols::Symbol;
 
 const STATEMENTS: &[&str] = &["let", "if", "for", "match", "hook", "target"];
 const DECLARATIONS: &[&str] =
     &["import", "param", "let", "type", "fn", "runner", "once runner", "role", "for", "if"];
-
-// The protocol's numbers for kinds of completion.
-const METHOD: u8 = 2;
-const FUNCTION: u8 = 3;
-const FIELD: u8 = 5;
-const VARIABLE: u8 = 6;
-const MODULE: u8 = 9;
-const KEYWORD: u8 = 14;
-const FILE: u8 = 17;
-const MEMBER: u8 = 20;
-const STRUCT: u8 = 22;
-
-struct Offer {
-    label: String,
-    kind: u8,
-    detail: String,
-    documentation: String,
-    /// What to insert after the label.
-    suffix: &'static str,
-}
-
-fn plain(label: impl Into<String>, kind: u8) -> Offer {
-    Offer {
-        label: label.into(),
-        kind,
-        detail: String::new(),
-        documentation: String::new(),
-        suffix: "",
-    }
-}
-
-fn declared(db: &dyn Db, label: &str, item: ItemId, kind: u8) -> Offer {
-    let header = reference::header(db, item);
-    let lines = header.lines().map(str::trim).filter(|line| !line.starts_with('#'));
-    let detail = lines.collect::<Vec<_>>().join(" ").replace("( ", "(").replace(", )", ")");
-    Offer { detail, documentation: reference::documentation(db, item), ..plain(label, kind) }
-}
-
-fn field(db: &dyn Db, name: &str, field: &Field, suffix: &'static str) -> Offer {
-    let documentation = documentation_of(db, Symbol::Field(field.declared.0, field.declared.1));
-    Offer {
-        detail: field.ty.present().base().widened().to_string(),
-        documentation,
-        suffix,
-        ..plain(name, FIELD)
-    }
-}
-
-/// The first answer that a draft of the file at `path` gives.
-fn in_drafts<T>(
-    files: impl Files + 'static,
-    path: &Path,
-    text: &str,
-    offset: u32,
-    ask: impl Fn(&dyn Db, SourceFile) -> Option<T>,
-) -> Option<T> {
-    let mut db = Database::new(files);
-    drafts(text, offset as usize).find_map(|draft| {
-        let file = db.set_text(path, &draft);
-        ask(&db, file)
-    })
-}
 
 fn offers_in_drafts(
     files: impl Files + 'static,
@@ -273,51 +214,6 @@ fn at_word(
     }
 }
 
-fn members(
-    db: &dyn Db,
-    file: Option<SourceFile>,
-    namespaces: &[Namespace],
-    with_private: bool,
-) -> Vec<Offer> {
-    let entries = file.into_iter().flat_map(|file| {
-        namespaces.iter().flat_map(move |namespace| {
-            scope(db, file).entries(*namespace).map(move |entry| (*namespace, entry))
-        })
-    });
-    let offer = |(namespace, (name, item)): (Namespace, (&str, ItemId))| {
-        let kind = match namespace {
-            Namespace::Value => VARIABLE,
-            Namespace::Callable => FUNCTION,
-            Namespace::Type => STRUCT,
-            Namespace::Module => MODULE,
-        };
-        declared(db, name, item, kind)
-    };
-    entries
-        .filter(|(_, (name, _))| with_private || !name.starts_with('_'))
-        .take(2000)
-        .map(offer)
-        .collect()
-}
-
-fn of_value(db: &dyn Db, ty: &Type) -> Vec<Offer> {
-    let fields = match ty.present().base() {
-        Type::Record(record) => {
-            record.fields.iter().map(|(name, known)| field(db, name, known, "")).collect()
-        }
-        Type::Hook => vec![plain("name", FIELD), plain("command", FIELD)],
-        _ => Vec::new(),
-    };
-    let builtins = scope(db, db.builtins()).entries(Namespace::Callable);
-    let methods = builtins.filter_map(|(name, item)| {
-        Some((
-            method_prefixes(ty.present()).iter().find_map(|prefix| name.strip_prefix(prefix))?,
-            item,
-        ))
-    });
-    fields.into_iter().chain(methods.map(|(name, item)| declared(db, name, item, METHOD))).collect()
-}
-
 /// The parameters of the call, or the fields of the record, that the cursor could start naming.
 fn missing_keys(item: &Item, offset: u32) -> Vec<Offer> {
     let (db, file) = (item.db, item.id.file(item.db));
@@ -440,61 +336,4 @@ fn in_scope(item: &Item, offset: u32, node: Option<NodeId>) -> Vec<Offer> {
     };
     offers.extend(keywords.iter().map(|word| plain(*word, KEYWORD)));
     offers
-}
-
-pub fn signature_help(snapshot: &Snapshot, file: SourceFile, offset: u32) -> Option<Value> {
-    let (db, text) = (&snapshot.db, source_text(&snapshot.db, file));
-    let is_whole = Item::at(db, file, offset)?.parsed.errors.is_empty();
-    if is_whole || file.is_std(db) {
-        return signature_at(db, file, offset);
-    }
-    // Where an argument is there already, the first draft has a word too many, and the next serves.
-    in_drafts(snapshot.documents.clone(), file.path(db), text, offset, |db, file| {
-        signature_at(db, file, offset)
-    })
-}
-
-fn signature_at(db: &dyn Db, file: SourceFile, offset: u32) -> Option<Value> {
-    let item = Item::at(db, file, offset)?;
-    let (call, arguments) = item.around(offset).find_map(|(node, expr)| match expr {
-        Expr::Call { callee, arguments }
-            if item.span(*callee).end < offset && offset < item.span(node).end =>
-        {
-            Some((node, arguments))
-        }
-        _ => None,
-    })?;
-    let callee = item.callee(call)?;
-    let is_passed = |argument: &&Argument| {
-        let between = item.span(argument.value).end as usize..offset as usize;
-        source_text(db, file).get(between).is_some_and(|text| text.contains(','))
-    };
-    let index = arguments.iter().take_while(is_passed).count();
-    let active = arguments
-        .get(index)
-        .and_then(|argument| callee.position(index, argument))
-        .unwrap_or(index + callee.implied)
-        - callee.implied;
-    let declared = parsed(db, callee.item);
-    let Declaration::Callable(written) = &declared.tree.declaration else { return None };
-    let params = written.params.iter().skip(callee.implied).map(|param| {
-        let span = Span {
-            start: declared.span(param.name.id).start,
-            end: declared.span(param.default.unwrap_or(param.ty.id)).end,
-        };
-        (
-            reference::public_text(db, callee.item, span),
-            documentation_of(db, Symbol::Field(callee.item, param.name.id)),
-        )
-    });
-    let (labels, documentation): (Vec<String>, Vec<String>) = params.unzip();
-    let header = reference::header(db, callee.item);
-    let name =
-        header.split('(').next().and_then(|start| start.rsplit([' ', '.']).next()).unwrap_or("");
-    let signature = json!({
-        "label": format!("{name}({})", labels.join(", ")),
-        "documentation": { "kind": "markdown", "value": reference::documentation(db, callee.item) },
-        "parameters": labels.iter().zip(documentation).map(|(label, text)| json!({ "label": label, "documentation": text })).collect::<Value>(),
-    });
-    Some(json!({ "signatures": [signature], "activeSignature": 0, "activeParameter": active }))
 }

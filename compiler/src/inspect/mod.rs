@@ -1,0 +1,129 @@
+//! A role's plan for people and tools to read: `show`, `diff`, `try` and the REPL.
+
+mod steps;
+mod trial;
+
+pub use steps::StepView;
+use steps::views;
+pub use trial::{Trial, late_values};
+
+use crate::db::Db;
+use crate::diagnostic::Origin;
+use crate::driver::{Role, built_role, validated_plan};
+use crate::emit::bash::{self, Options};
+use crate::formats::{Format, Input, json, yaml};
+use crate::plan::{Content, Packing, Plan, Step, TargetKind, UserDataFormat};
+use crate::validate::parts::{self, Slot};
+use crate::value::Value;
+
+const LATE: &str = "<late>";
+
+pub struct RoleView {
+    pub steps: Vec<StepView>,
+    /// The role has user data or a startup script that bash runs.
+    pub has_script: bool,
+}
+
+/// A MIME part, before it is framed.
+pub struct PartView {
+    pub content: String,
+    pub content_type: String,
+    pub filename: Option<String>,
+    pub merge_type: Option<String>,
+}
+
+impl Role<'_> {
+    fn plan(&self, db: &dyn Db) -> Plan {
+        validated_plan(db, self.id).map_or_else(|| Plan::empty(self.origin), |(plan, _)| plan)
+    }
+
+    pub fn view(&self, db: &dyn Db) -> RoleView {
+        let plan = self.plan(db);
+        let has_script = plan.platform.format == UserDataFormat::Mime
+            && plan.steps.iter().any(Step::is_scripted);
+        RoleView { steps: views(db, &plan.steps), has_script }
+    }
+
+    /// The name of each template that the role is for, and the logical id that it fills there.
+    pub fn template_resources(&self, db: &dyn Db) -> Vec<(String, String)> {
+        built_role(db, self.id)
+            .contributions
+            .iter()
+            .map(|contribution| contribution.place(db))
+            .collect()
+    }
+
+    /// The parts of the role's `user-data`, if that is MIME.
+    pub fn parts(&self, db: &dyn Db) -> Option<Vec<PartView>> {
+        let plan = self.plan(db);
+        let has_user_data = self.outputs.iter().any(|output| output.name == "user-data")
+            && plan.platform.format == UserDataFormat::Mime;
+        let written = plan.targets.iter().find_map(|target| {
+            if let TargetKind::UserData(packing) = &target.kind {
+                Some(packing.clone())
+            } else {
+                None
+            }
+        });
+        let packing = written
+            .or_else(|| plan.targets.is_empty().then(Packing::default))
+            .filter(|_| has_user_data)?;
+        let slots = parts::slots(&plan);
+        let ours = |content: String, content_type: &str, filename| PartView {
+            content,
+            content_type: content_type.into(),
+            filename,
+            merge_type: None,
+        };
+        let views = slots.iter().map(|slot| match slot {
+            Slot::Steps(_) => ours(
+                bash::boot(&plan, Options::of(&packing, false)).text().outline(),
+                parts::SCRIPT,
+                parts::name_for_steps(&slots),
+            ),
+            Slot::CloudConfig(_, config) => ours(
+                format!(
+                    "#cloud-config\n{}",
+                    yaml::escaped_to_ascii(&yaml::write(config)).outline()
+                ),
+                parts::CLOUD_CONFIG,
+                None,
+            ),
+            Slot::Written(_, part) => PartView {
+                content: String::from_utf8_lossy(Content::of(&part.content).bytes()).into_owned(),
+                content_type: part.content_type.str().into(),
+                filename: part.filename.as_ref().map(|name| name.str().into()),
+                merge_type: part.merge_type.as_ref().map(|text| text.to_string()),
+            },
+        });
+        Some(views.collect())
+    }
+}
+
+/// A resource's user data and its metadata, as text to compare, from a template that was built.
+pub fn resource_state(db: &dyn Db, name: &str, template: &str, id: &str) -> Option<[String; 2]> {
+    let origin = Origin::File(db.builtins(), 0);
+    let template = match Format::of_path(name) == Some(Format::Json) {
+        true => Format::Json.read(template, origin),
+        false => yaml::read(
+            Input { text: template, origin, format: Format::Yaml },
+            yaml::Reading::Template,
+        ),
+    };
+    let resource = template.ok()?.find(&["Resources", id])?.clone();
+    let properties = resource.get("Properties")?;
+    let user_data = properties.get("LaunchTemplateData").unwrap_or(properties).get("UserData");
+    Some(
+        [user_data, resource.get("Metadata")]
+            .map(|value| value.map_or(String::new(), |value| json::write(value).outline())),
+    )
+}
+
+fn key_of(intrinsic: &Value) -> String {
+    match crate::value::intrinsic::Reference::of(intrinsic) {
+        Some(found) => found
+            .attribute
+            .map_or(found.name.to_string(), |attribute| format!("{}.{attribute}", found.name)),
+        None => json::write(intrinsic).filled(LATE),
+    }
+}

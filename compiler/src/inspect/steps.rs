@@ -1,0 +1,162 @@
+//! Steps as `show` and `diff` see them.
+
+use super::key_of;
+use crate::db::Db;
+use crate::diagnostic::Trace;
+use crate::formats::{json, yaml};
+use crate::plan::{Access, Action, Content, Step};
+use crate::report::Location;
+use crate::value::{Source, Text, Value};
+use std::fmt::Write;
+
+pub struct StepView {
+    /// As in the node's log.
+    pub name: String,
+    pub kind: &'static str,
+    pub location: Location,
+    /// The runners that it came from, outermost first, each with its call.
+    pub calls: Vec<(String, Location)>,
+    /// About how many it adds to an output.
+    pub bytes: usize,
+    /// All that it does, as text to compare.
+    pub detail: String,
+    pub steps: Vec<StepView>,
+    pub otherwise: Vec<StepView>,
+}
+
+pub(super) fn views(db: &dyn Db, steps: &[Step]) -> Vec<StepView> {
+    steps.iter().map(|step| view(db, step)).collect()
+}
+
+/// The calls that the user wrote, outermost first.
+fn users_calls(db: &dyn Db, trace: &Trace) -> Vec<(String, Location)> {
+    let calls = trace.calls().filter(|call| !call.site.is_std(db)).map(|call| {
+        let (name, file) = (call.callee.name(db), call.callee.file(db));
+        let is_qualified = file != db.builtins() && file != call.site.file(db);
+        let name = if is_qualified {
+            format!("{}.{name}", file.name(db).trim_end_matches(".nodecfg"))
+        } else {
+            name.to_string()
+        };
+        (name, Location::of(db, call.site))
+    });
+    calls.collect::<Vec<_>>().into_iter().rev().collect()
+}
+
+/// Late values are told apart by what they are made from.
+fn shown(text: &Text) -> String {
+    let pieces = text.pieces().map(|piece| match piece {
+        crate::value::Piece::Known(known) => known.to_owned(),
+        crate::value::Piece::Late(hole) => match &hole.late.source {
+            Source::Deploy(intrinsic) => format!("<{}>", key_of(intrinsic)),
+            Source::Boot(_) => format!("<at boot {}>", crate::hex(&hole.late.digest[..3])),
+        },
+    });
+    pieces.collect()
+}
+
+fn content(value: &Value) -> String {
+    match (value.script(), Content::of(value)) {
+        (Some(script), _) => shown(&script.source()),
+        (_, Content::Text(text)) => shown(&text),
+        (_, Content::Binary(bytes)) => match std::str::from_utf8(bytes) {
+            Ok(text) if text.len() < 1 << 20 => text.to_owned(),
+            _ => format!("{} bytes with the SHA-256 {}\n", bytes.len(), crate::sha256(bytes)),
+        },
+    }
+}
+
+fn access(access: &Access) -> String {
+    format!(
+        "mode {}, owner {}{}",
+        access.mode,
+        access.owner,
+        access.group.as_ref().map_or(String::new(), |group| format!(", group {group}"))
+    )
+}
+
+fn detail(action: &Action) -> (&'static str, String) {
+    match action {
+        Action::File(file) => (
+            "file",
+            format!(
+                "({}{})\n{}",
+                access(&file.access),
+                if file.keeps_existing { ", kept if it exists" } else { "" },
+                content(&file.content)
+            ),
+        ),
+        Action::Block(block) => {
+            ("block", format!("{}\n{}", block.markers()[0], content(&block.content)))
+        }
+        Action::Directory(directory) => ("directory", format!("({})", access(&directory.access))),
+        Action::Link { to, .. } => ("link", format!("(to {})", content(to))),
+        Action::Shell(shell) => {
+            let list =
+                |value: &Value| Some(shown(&json::write(value))).filter(|text| text.len() > 2);
+            let options = [
+                ("args", list(&shell.args)),
+                ("env", list(&shell.env)),
+                ("cwd", shell.cwd.as_ref().map(content)),
+                ("user", shell.user.as_ref().map(|user| user.to_string())),
+                ("strict", (!shell.is_strict).then(|| "false".into())),
+                (
+                    "retries",
+                    (shell.retries > 0)
+                        .then(|| format!("{}, {}s apart", shell.retries, shell.retry_delay)),
+                ),
+                ("timeout", shell.timeout.map(|seconds| format!("{seconds}s"))),
+                ("once", shell.once.then(|| "true".into())),
+                ("if_changed", list(&shell.if_changed)),
+                ("ignore_failure", shell.ignores_failure.then(|| "true".into())),
+            ];
+            let mut text = String::new();
+            options
+                .iter()
+                .filter_map(|(name, value)| Some((name, value.as_ref()?)))
+                .for_each(|(name, value)| _ = writeln!(text, "({name} = {value})"));
+            ("shell", text + &shown(&shell.script.source()))
+        }
+        Action::Environment(variables) => ("environment", shown(&yaml::write(variables))),
+        Action::Branch { condition, .. } => ("if", content(condition)),
+        Action::Hook(hook) => ("hook", if hook.runs_on_exit { "(on exit)" } else { "" }.to_owned()),
+        Action::Reboot => ("reboot", String::new()),
+        Action::PowerShell { script, .. } => ("powershell", content(script)),
+        Action::Document(document) => ("settings", content(document)),
+        Action::CloudConfig(config) => ("cloud_config", shown(&yaml::write(config))),
+        Action::Part(part) => (
+            "part",
+            format!(
+                "({} {})\n{}",
+                part.content_type.str(),
+                part.merge_type.as_deref().unwrap_or(""),
+                content(&part.content)
+            ),
+        ),
+    }
+}
+
+fn view(db: &dyn Db, step: &Step) -> StepView {
+    let mut calls = users_calls(db, &step.trace);
+    let location =
+        calls.last().map_or_else(|| Location::of(db, step.site()), |(_, location)| *location);
+    if !step.site().is_std(db) {
+        calls.pop();
+    }
+    let (steps, otherwise) = match &step.action {
+        Action::Branch { then, otherwise, .. } => (views(db, then), views(db, otherwise)),
+        Action::Hook(hook) => (views(db, &hook.steps), Vec::new()),
+        _ => Default::default(),
+    };
+    let (kind, detail) = detail(&step.action);
+    StepView {
+        name: step.name(),
+        kind,
+        location,
+        calls,
+        bytes: step.weight(),
+        detail,
+        steps,
+        otherwise,
+    }
+}

@@ -1,0 +1,134 @@
+//! What a MIME part holds, checked by its type.
+
+use super::parts::{CLOUD_CONFIG, NODE_CONFIG, SCRIPT, TYPES, effective_type};
+use super::shape::{Check, Shape};
+use super::{Findings, cloud_config};
+use crate::diagnostic::words::quoted;
+use crate::diagnostic::{Code, Diagnostic, Origin};
+use crate::formats::yaml;
+use crate::plan::{Content, Part, Step};
+use crate::value::{Kind, Value};
+use nodecfg_grammar::ast::Dialect;
+
+static NODE_CONFIG_KEYS: Shape = Shape::of(include_str!("node_config.shape"));
+
+/// Gives the data of a cloud-config part.
+pub(super) fn check_part(step: &Step, part: &Part, findings: &mut Findings) -> Option<Value> {
+    findings.refuse_boot_values(step, &part.content, "a MIME part");
+    let (kind, origin) = (effective_type(part), part.content.origin);
+    let text = match Content::of(&part.content) {
+        Content::Text(text) => text.filled("late"),
+        Content::Binary(bytes) => String::from_utf8(bytes.to_vec()).ok()?,
+    };
+    let mut warn = |code, origin, message: String, help: &str| {
+        findings.add(step, Diagnostic::warning(code, origin, message, help))
+    };
+    let types = || TYPES.iter().map(|(name, _)| *name);
+    if kind == "text/plain" && !text.is_empty() && !text.contains("kind: NodeConfig") {
+        warn(
+            Code::InvalidContent,
+            step.site(),
+            "cloud-init skips a plain part that starts with no marker".into(),
+            "start it with `#!` or `#cloud-config`, or give its `content_type`",
+        );
+    } else if let Some(meant) = crate::diagnostic::words::closest(&kind, types())
+        .filter(|_| !types().any(|known| known == kind))
+    {
+        warn(
+            Code::InvalidContent,
+            part.content_type.origin,
+            format!("cloud-init skips a part of the type {}", quoted(&kind)),
+            &format!("did you mean \"{meant}\"?"),
+        );
+    } else if kind == "text/jinja2" && text.contains("${#") {
+        warn(
+            Code::InvalidContent,
+            origin,
+            "Jinja takes the `{#` of `${#` for a comment, and cloud-init drops the part".into(),
+            "put `{% raw %}` and `{% endraw %}` around it",
+        );
+    } else if kind.starts_with(SCRIPT) && !text.starts_with("#!") {
+        warn(
+            Code::MissingShebang,
+            step.site(),
+            "this script does not start with `#!`, so cloud-init cannot run it".into(),
+            "make `#!/bin/bash` its very first line, or pass a `sh` literal",
+        );
+    }
+    if kind.starts_with(SCRIPT) || kind == "text/cloud-boothook" {
+        check_script(step, part, &text, findings);
+    }
+    if kind == NODE_CONFIG {
+        check_node_config(step, &text, origin, findings);
+    } else if kind != CLOUD_CONFIG && text.contains("kind: NodeConfig") && !kind.starts_with(SCRIPT)
+    {
+        let help = format!("give it `content_type = \"{NODE_CONFIG}\"`");
+        findings.add(
+            step,
+            Diagnostic::warning(
+                Code::InvalidContent,
+                step.site(),
+                "nodeadm does not see a NodeConfig in a part of this type",
+                help,
+            ),
+        );
+    }
+    if kind != CLOUD_CONFIG {
+        return None;
+    }
+    let config = yaml::read_as_on_node(&text, origin)
+        .map_err(|error| findings.add(step, error))
+        .ok()
+        .filter(|config| !config.is_null())?;
+    cloud_config::check(step, &config, findings);
+    Some(config)
+}
+
+/// nodeadm drops a key that it does not know, and a second document, without a word.
+fn check_node_config(step: &Step, text: &str, origin: Origin, findings: &mut Findings) {
+    let mut check = Check {
+        code: Code::UnknownField,
+        reader: "nodeadm",
+        is_opaque: |_| false,
+        found: Vec::new(),
+    };
+    match yaml::read_as_on_node(text, origin) {
+        Ok(config) => check.value(&config, &NODE_CONFIG_KEYS, ""),
+        Err(error) => check.found.push(error),
+    }
+    check.found.into_iter().for_each(|error| findings.add(step, error));
+}
+
+fn check_script(step: &Step, part: &Part, text: &str, findings: &mut Findings) {
+    let origin = part.content.origin;
+    let applies = |code: Code| matches!(code, Code::InteractiveCommand | Code::LostExport);
+    match &part.content.kind {
+        Kind::Script(script) if script.dialect == Dialect::PowerShell => {
+            findings.add(
+                step,
+                Diagnostic::error(
+                    Code::TypeMismatch,
+                    origin,
+                    "cloud-init cannot run PowerShell",
+                    "write `sh\"…\"`",
+                ),
+            );
+        }
+        Kind::Script(script) => script
+            .lints
+            .iter()
+            .filter(|lint| applies(lint.warning.code))
+            .for_each(|lint| findings.add(step, lint.warning.clone())),
+        _ => {
+            let analysis = crate::shell::analyse(Dialect::Bash, &[&crate::parse::clean(text)]);
+            let (literal, fault) =
+                crate::check::ScriptLiteral::new(analysis, |span| origin.within(span));
+            let warnings = literal
+                .lints
+                .into_iter()
+                .map(|lint| lint.warning)
+                .filter(|warning| applies(warning.code));
+            fault.into_iter().chain(warnings).for_each(|diagnostic| findings.add(step, diagnostic));
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Declarations and types as documents.
+
+use super::doc::{Brackets, Doc};
+use super::lists::{FIELDS, Formatter, MEMBERS, PARAMETERS};
+use crate::ast::*;
+use crate::token::Span;
+
+impl<'a> Formatter<'a> {
+    pub(super) fn declaration(&mut self, declaration: &'a Declaration) -> Doc<'a> {
+        match declaration {
+            Declaration::Import { path, alias: None } => join!["import ", self.written(*path)],
+            Declaration::Import { path, alias: Some(alias) } => {
+                join!["import ", self.written(*path), " as ", &*alias.text]
+            }
+            Declaration::Param(field) => join!["param ", self.field(field)],
+            Declaration::Let(binding) => self.binding(binding),
+            Declaration::Type { name, ty, refinement } => {
+                let mut doc = match (&*ty.kind, refinement) {
+                    (TypeKind::Union(members), _) if self.is_column(name.id, members) => {
+                        let whole = Span { start: self.span(name.id).end, ..self.span(ty.id) };
+                        let members = self.list(
+                            MEMBERS,
+                            whole,
+                            true,
+                            members,
+                            |this, member| this.span(member.id),
+                            |this, member| join!["| ", this.ty(member)],
+                        );
+                        join!["type ", &*name.text, " ", members]
+                    }
+                    _ => join!["type ", &*name.text, " = ", self.ty(ty)],
+                };
+                if let Some(Refinement { condition, message }) = refinement {
+                    let condition = join!["where ", self.expr(*condition)];
+                    doc = if matches!(*ty.kind, TypeKind::Record(_)) {
+                        join![doc, " ", condition]
+                    } else {
+                        Doc::stack(vec![doc, condition])
+                    };
+                    doc = message.iter().fold(doc, |doc, message| {
+                        Doc::stack(vec![doc, join!["else ", self.expr(*message)]])
+                    });
+                }
+                doc
+            }
+            Declaration::Callable(callable) => self.callable(callable),
+            Declaration::Statement(statement) => self.statement(*statement),
+            Declaration::Missing => "".into(),
+        }
+    }
+
+    fn callable(&mut self, callable: &'a Callable) -> Doc<'a> {
+        let keyword = match callable.kind {
+            CallableKind::Function => "fn ",
+            CallableKind::Runner => "runner ",
+            CallableKind::OnceRunner => "once runner ",
+        };
+        let next = callable.returns.as_ref().map(|ty| ty.id).or(callable.body);
+        let span = Span {
+            start: self.span(callable.name.id).end,
+            end: next.map_or(self.parsed.extent.end, |next| self.span(next).start),
+        };
+        let mut parts = vec![
+            keyword.into(),
+            Doc::text(&callable.name.text),
+            self.fields(PARAMETERS, span, false, &callable.params),
+        ];
+        parts.extend(callable.returns.as_ref().map(|ty| join![" -> ", self.ty(ty)]));
+        parts.extend(callable.body.map(|body| {
+            join![" ", self.block(body, Some(callable.kind != CallableKind::Function))]
+        }));
+        Doc::join(parts)
+    }
+
+    fn fields(
+        &mut self,
+        brackets: Brackets,
+        span: Span,
+        is_broken: bool,
+        fields: &'a [Field],
+    ) -> Doc<'a> {
+        self.list(
+            brackets,
+            span,
+            is_broken,
+            fields,
+            |this, field| this.between(field.name.id, field.default.unwrap_or(field.ty.id)),
+            Self::field,
+        )
+    }
+
+    fn field(&mut self, field: &'a Field) -> Doc<'a> {
+        let declared = join![self.written(field.name.id), ": ", self.ty(&field.ty)];
+        field
+            .default
+            .into_iter()
+            .fold(declared, |declared, default| join![declared, " = ", self.expr(default)])
+    }
+
+    pub(super) fn binding(&mut self, binding: &'a Binding) -> Doc<'a> {
+        let ty = binding.ty.as_ref().map_or("".into(), |ty| join![": ", self.ty(ty)]);
+        join!["let ", &*binding.name.text, ty, " = ", self.expr(binding.value)]
+    }
+
+    fn ty(&mut self, ty: &'a TypeExpr) -> Doc<'a> {
+        match &*ty.kind {
+            TypeKind::Named { module: Some(module), name, .. } => {
+                join![&*module.text, ".", &*name.text]
+            }
+            TypeKind::Named { name, argument: Some(argument), .. } => {
+                join![&*name.text, "<", self.ty(argument), ">"]
+            }
+            TypeKind::Named { .. } | TypeKind::Literal(_) | TypeKind::Error => {
+                self.written(ty.id).into()
+            }
+            TypeKind::Optional(inner) => join![self.ty(inner), "?"],
+            TypeKind::Paren(inner) => join!["(", self.ty(inner), ")"],
+            TypeKind::Record(fields) => {
+                self.fields(FIELDS, self.span(ty.id), self.opens_line(self.span(ty.id)), fields)
+            }
+            TypeKind::Union(members) => {
+                let bar = |index| if index > 0 || members.len() == 1 { "| " } else { "" };
+                Doc::stack(
+                    members
+                        .iter()
+                        .enumerate()
+                        .map(|(index, member)| join![bar(index), self.ty(member)])
+                        .collect(),
+                )
+            }
+        }
+    }
+}
