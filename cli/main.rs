@@ -70,6 +70,8 @@ fn main() -> std::process::ExitCode {
 /// Gives the exit status.
 fn run() -> u8 {
     inputs::begin_database();
+    #[cfg(target_os = "linux")]
+    allocator::prepare_huge_page();
     let cli = Cli::parse();
     match cli.color {
         clap::ColorChoice::Always => ColorChoice::Always.write_global(),

@@ -1,5 +1,5 @@
-//! The first allocations, end to end in one huge page. mimalloc gives each size its own stretch of
-//! addresses, so even a small build would fault in several. This page is never given back.
+//! The first allocations, end to end and mostly in one huge page. mimalloc gives each size its own stretch of
+//! addresses, so even a small build would fault in several. These are never given back.
 
 use std::alloc::Layout;
 use std::cell::{Cell, UnsafeCell};
@@ -10,11 +10,16 @@ use rustix::mm::{Advice, madvise};
 
 const PAGE: usize = 2 << 20;
 
+/// Small pages that come first, so that other threads can work while the huge one is cleared.
+const LEAD: usize = 160 << 10;
+
+const SIZE: usize = LEAD + PAGE;
+
 /// How much a thread claims at a time, so that it shares no line of the cache with another.
 const CLAIM: usize = 32 << 10;
 
-/// Twice the page's size, so that it holds an aligned one wherever it is loaded.
-struct Space(UnsafeCell<MaybeUninit<[u8; 2 * PAGE]>>);
+/// With room to align the page, wherever it is loaded.
+struct Space(UnsafeCell<MaybeUninit<[u8; SIZE + PAGE]>>);
 
 // SAFETY: `CLAIMED` and `FREE` hand each byte to one owner.
 unsafe impl Sync for Space {}
@@ -28,15 +33,28 @@ thread_local! {
 }
 
 fn at(offset: usize) -> *mut u8 {
-    SPACE.0.get().cast::<u8>().map_addr(|address| address.next_multiple_of(PAGE) + offset)
+    SPACE
+        .0
+        .get()
+        .cast::<u8>()
+        .map_addr(|address| (address + LEAD).next_multiple_of(PAGE) - LEAD + offset)
+}
+
+/// Has the kernel clear the huge page now. Without this, it is small pages that come one by one.
+pub fn prepare_huge_page() {
+    // SAFETY: neither advice changes any contents.
+    unsafe {
+        _ = madvise(at(LEAD).cast(), PAGE, Advice::LinuxHugepage);
+        _ = madvise(at(LEAD).cast(), 1, Advice::LinuxPopulateWrite);
+    }
 }
 
 pub fn holds(block: *mut u8) -> bool {
-    (at(0)..at(PAGE)).contains(&block)
+    (at(0)..at(SIZE)).contains(&block)
 }
 
 pub fn take(layout: Layout) -> Option<*mut u8> {
-    if CLAIMED.load(Relaxed) >= PAGE || layout.align() > CLAIM || layout.size() >= PAGE {
+    if CLAIMED.load(Relaxed) >= SIZE || layout.align() > CLAIM || layout.size() >= PAGE {
         return None;
     }
     let (free, end) = FREE.get();
@@ -50,9 +68,5 @@ pub fn take(layout: Layout) -> Option<*mut u8> {
 fn claim(bytes: usize) -> Option<(usize, usize)> {
     let bytes = bytes.next_multiple_of(CLAIM);
     let start = CLAIMED.fetch_add(bytes, Relaxed);
-    if start == 0 {
-        // SAFETY: the advice changes no contents. Without it, the page is only slower.
-        _ = unsafe { madvise(at(0).cast(), PAGE, Advice::LinuxHugepage) };
-    }
-    (start + bytes <= PAGE).then_some((start, start + bytes))
+    (start + bytes <= SIZE).then_some((start, start + bytes))
 }

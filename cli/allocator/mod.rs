@@ -6,6 +6,7 @@ mod recent;
 
 use std::alloc::{GlobalAlloc, Layout};
 
+pub use first::prepare_huge_page;
 use mimalloc::MiMalloc;
 use recent::Class;
 

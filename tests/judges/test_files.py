@@ -47,10 +47,25 @@ def test_modes_owners_and_parents(node, boot):
 def test_a_file_is_replaced_whole_and_is_never_more_open_than_its_mode(node, boot):
     node.write("/srv/key", "old")
     node.run("ln /srv/key /srv/held-open")
-    node.stub("chown", "chmod", then='stat -c %a "${@: -1}" >>/judge/modes; exec "/usr/bin/${0##*/}" "$@"')
-    boot('file("/srv/key", "new", mode = "0600")')
-    assert (node.read("/srv/key"), node.read("/srv/held-open")) == ("new", "old")
-    assert set((node.shared / "modes").read_text().split()) == {"600"}
+    watch = "until [[ -e $(echo /srv/.nodecfg.*) ]]; do :; done; stat -c %a /srv/.nodecfg.* >/judge/mode"
+    node.stub("base64", then=f'{watch}; exec /usr/bin/base64 "$@"')
+    boot('file("/srv/key", "new\\u{0}", mode = "0640", group = "adm")')
+    assert (node.read("/srv/key"), node.read("/srv/held-open")) == ("new\0", "old")
+    assert (node.shared / "mode").read_text() == "600\n"
+
+
+@pytest.mark.parametrize("start", [b"", b"text \xff\n", b"\0", b"\x01", b"x" * 9998, b"x" * 20_000], ids=len)
+def test_a_file_is_left_alone_only_if_nothing_about_it_differs(project, node, boot, start):
+    def write(end, options=""):
+        project.write("content", start + end)
+        boot(f'file("/srv/f", embed("./content"){options})')
+        assert node.path("/srv/f").read_bytes() == start + end
+        assert node.run("ls -A /srv").output == "f\n"
+        return node.path("/srv/f").stat().st_ino, node.path("/srv/f").stat().st_mtime_ns
+
+    assert write(b"a\n") == write(b"a\n")
+    changes = [(b"b\n", ""), (b"\nb", ""), (b"\nb", ', mode = "0600"'), (b"\nb", ', mode = "0600", group = "adm"')]
+    assert len({write(*change) for change in changes}) == len(changes)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(node, boot):

@@ -69,22 +69,32 @@ step() {
   log "$1: done in $((SECONDS - started))s"
 }
 
-# put PATH MODE OWNER SOURCE...
+# put PATH MODE USER:[GROUP] SOURCE...
+## Each program that starts costs a millisecond or two, so few do.
 put() {
-  path=$(realpath -m "$1")
-  mkdir -p "${path%/*}/"
-  new=$(mktemp "${path%/*}/.nodecfg.XXXXXX")
-  trap 'rm -f "$new"' EXIT
-  "${@:4}" >"$new"
-  chown "$3" "$new"
-  chmod "$2" "$new"
-  ## A file that is right already keeps its time, so that nothing which watches it stirs.
-  [[ -f $path && $(about "$path") == "$(about "$new")" ]] && return
-  sync "$new"
+  local path=$1 group=${3#*:}
+  [[ -d ${1%/*}/ && ! -L $1 ]] || { path=$(realpath -m "$1"); mkdir -p "${path%/*}/"; }
+  new=${path%/*}/.nodecfg.$$
+  trap '[[ ! -e $new ]] || rm "$new"' EXIT
+  ## The file is private until it is whole and has its owner.
+  "${@:4}" | install -Tm "$2" -o "${3%:*}" -g "${group:-$(id -g "${3%:*}")}" /dev/stdin "$new"
+  if [[ -e $path ]]; then
+    ## A file that is right already keeps its time, so that nothing which watches it stirs.
+    is_same "$path" "$new" && return
+    ## A crash must not leave an empty file in place of the old one.
+    sync "$new"
+  fi
   mv -fTZ "$new" "$path"
 }
 
-about() { stat -c%a%u:%g "$1" && sha1sum <"$1"; }
+is_same() {
+  local LC_ALL=C IFS='' a b
+  a=$(stat -c%f:%u:%g:%s "$@")
+  [[ ${a%$'\n'*} == "${a#*$'\n'}" ]] || return
+  ## `read` fails when it has all of a short text.
+  if read -rd '' -n 9999 a <"$1" || read -rd '' -n 9999 b <"$2"; then a=$(sha1sum <"$1") b=$(sha1sum <"$2"); fi
+  [[ $a == "$b" ]]
+}
 
 run_bash() {
   script=$run/$BASHPID
@@ -110,7 +120,7 @@ make_link() {
 
 # put_block PATH FIRST-LINE LAST-LINE CONTENT MODE-IF-NEW
 put_block() {
-  local LC_ALL=C access=("$5" "$EUID") content=$4 old=/dev/null
+  local LC_ALL=C access=("$5" "$EUID:") content=$4 old=/dev/null
   [[ -z $content || $content == *$'\n' ]] || content+=$'\n'
   [[ $'\n'$content != *$'\n'"$3"$'\n'* ]] || { log 'the content holds the last line of its block'; false; }
   [[ ! -e $1 ]] || old=$1 access=("$(stat -Lc %a "$1")" "$(stat -Lc %u:%g "$1")")
@@ -164,7 +174,7 @@ with_env() {
 # set_env NAME=VALUE...: for later steps, and from a boot for hooks too.
 set_env() {
   printf 'export %q\n' "$@" >>"$run/env"
-  [[ $run != */boot || ${NODECFG_STATUS-} ]] || put "$state/environment" 0600 "$EUID" cat "$run/env"
+  [[ $run != */boot || ${NODECFG_STATUS-} ]] || put "$state/environment" 0600 0:0 cat "$run/env"
 }
 
 load_env() {

@@ -44,11 +44,18 @@ pub(crate) struct Reports<'db> {
     reports: Vec<Report>,
     /// The reports at each place.
     seen: FxHashMap<(Code, Location), Vec<usize>>,
+    /// Each role that calls a runner asks about the same places.
+    allowed: FxHashMap<(Code, Place), bool>,
 }
 
 impl<'db> Reports<'db> {
     pub fn new(db: &'db dyn Db) -> Reports<'db> {
-        Reports { db, reports: Vec::new(), seen: FxHashMap::default() }
+        Reports {
+            db,
+            reports: Vec::new(),
+            seen: FxHashMap::default(),
+            allowed: FxHashMap::default(),
+        }
     }
 
     /// A place in the standard library becomes the user's call that led there.
@@ -65,9 +72,11 @@ impl<'db> Reports<'db> {
         let db = self.db;
         let place = self.users_place(diagnostic.place, &diagnostic.trace);
         let sites = diagnostic.trace.calls().map(|call| Place::from(call.site));
-        if diagnostic.allowable
-            && [place].into_iter().chain(sites).any(|place| is_allowed(db, place, diagnostic.code))
-        {
+        let code = diagnostic.code;
+        let allows = |place| {
+            *self.allowed.entry((code, place)).or_insert_with(|| is_allowed(db, place, code))
+        };
+        if diagnostic.allowable && [place].into_iter().chain(sites).any(allows) {
             return;
         }
         let location = locate(db, place);

@@ -79,7 +79,8 @@ impl<'a> Walk<'a> {
         }
         self.word(&command.name);
         self.check_words(command);
-        self.command_habits(command, &words);
+        let last = command.args.last().unwrap_or(&command.name);
+        self.command_habits(&words, range(command.name.span.merge(last.span)));
     }
 
     pub(super) fn control(&mut self, command: &'a BuiltinCommand) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use nodecfg_grammar::Span;
 use rustc_hash::FxHashSet;
-use shuck_ast::{Command, DeclOperand, SimpleCommand, StmtSeq, Word};
+use shuck_ast::{Command, DeclOperand, StmtSeq};
 
 use super::walk::{Walk, range};
 use super::{Finding, PLACEHOLDER};
@@ -26,9 +26,8 @@ pub(super) struct Habits<'a> {
 }
 
 impl Habits<'_> {
-    pub fn finish(self, text: &str, script: &StmtSeq) -> (Vec<Finding>, FxHashSet<u32>) {
-        let warnings = self.warnings.into_iter().map(|(warning, _)| warning);
-        let warnings = warnings.chain(lost_export(text, script)).collect();
+    pub fn finish(self) -> (Vec<Finding>, FxHashSet<u32>) {
+        let warnings = self.warnings.into_iter().map(|(warning, _)| warning).collect();
         let unset =
             self.reads.iter().filter(|(name, _)| !self.is_open && !self.assigned.contains(name));
         let unset = unset.map(|(_, at)| *at).collect();
@@ -37,7 +36,7 @@ impl Habits<'_> {
 }
 
 /// An `export` at the script's end, with no command after it to see it.
-fn lost_export(text: &str, script: &StmtSeq) -> Option<Finding> {
+pub(super) fn lost_export(text: &str, script: &StmtSeq) -> Option<Finding> {
     let last = script.stmts.iter().rev().map_while(|statement| match &statement.command {
         Command::Decl(command)
             if command.variant.as_str() == "export" && statement.redirects.is_empty() =>
@@ -109,8 +108,8 @@ impl<'a> Walk<'a> {
             .any(|earlier| path.starts_with(unquoted(earlier).trim_end_matches('*')))
     }
 
-    pub(super) fn appends(&mut self, target: &Word, span: Span) {
-        let path = unquoted(self.slice(target.span));
+    pub(super) fn appends(&mut self, target: &'a str, span: Span) {
+        let path = unquoted(target);
         let is_kept = ["/", "~", "$HOME/", "${HOME}/"].iter().any(|root| path.starts_with(root))
             && !["/dev/", "/proc/", "/sys/"].iter().any(|root| path.starts_with(root))
             && !is_temporary(path)
@@ -130,7 +129,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub(super) fn command_habits(&mut self, command: &'a SimpleCommand, words: &[&'a str]) {
+    pub(super) fn command_habits(&mut self, words: &[&'a str], span: Span) {
         let is_prefix = |word: &&&str| {
             matches!(**word, "sudo" | "env" | "command" | "exec" | "-E" | "-H")
                 || word.contains('=')
@@ -138,12 +137,6 @@ impl<'a> Walk<'a> {
         let skipped = words.iter().take_while(is_prefix).count();
         let Some((program, arguments)) = words[skipped..].split_first() else { return };
         let program = program.rsplit('/').next().unwrap_or(program);
-        let span = range(
-            command
-                .args
-                .last()
-                .map_or(command.name.span, |last| command.name.span.merge(last.span)),
-        );
         let operands = || arguments.iter().copied().filter(|word| !word.starts_with('-'));
         if matches!(program, "rm" | "rmdir" | "unlink") {
             operands().for_each(|path| self.forgive(path));
@@ -154,13 +147,7 @@ impl<'a> Walk<'a> {
                 self.habits.assigned.extend(operands())
             }
             "tee" if has_option(arguments, 'a', &["append"]) => {
-                let targets = command.args[skipped..]
-                    .iter()
-                    .filter(|word| !self.slice(word.span).starts_with('-'));
-                targets
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|target| self.appends(target, span));
+                operands().for_each(|target| self.appends(target, span))
             }
             "rm" | "rmdir" | "unlink" | "fallocate" | "tee" | "truncate" | "sed" | "cp" | "mv"
             | "install" | "grep" => self.habits.rewritten.extend(operands()),

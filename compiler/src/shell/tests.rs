@@ -4,6 +4,7 @@ use nodecfg_grammar::ast::Dialect;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::walk::{analyse_fully, analyse_plain};
 use super::{PLACEHOLDER, analyse};
 use crate::diagnostic::Code;
 
@@ -34,6 +35,30 @@ proptest! {
     fn any_run_of_tokens_is_analysed(scripts in prop::collection::vec(script(), 20)) {
         scripts.iter().for_each(|script| check(script));
     }
+
+    #[test]
+    fn a_plain_command_is_analysed_as_the_parser_would(scripts in prop::collection::vec(plain(), 40)) {
+        for script in scripts {
+            if let Some(plain) = analyse_plain(&script) {
+                assert_eq!(plain, analyse_fully(&script, &[]), "{script:?}");
+            }
+        }
+    }
+}
+
+fn plain() -> impl Strategy<Value = String> {
+    let words = "if then else elif fi for in do done while until case esac time coproc function select \
+        noglob let declare typeset local readonly export nameref exit return break \
+        continue builtin command eval source . : read printf sudo env tee -a rm mkdir ln mkfs.xfs \
+        apt-get install -y /etc/a a+ @ 1 -";
+    let word = prop::sample::select(words.split(' ').collect::<Vec<_>>());
+    let piece = (
+        prop::sample::select(&["", " "][..]),
+        word,
+        prop::sample::select(&[" ", " ", " ", "\n"][..]),
+    );
+    prop::collection::vec(piece, 1..4)
+        .prop_map(|pieces| pieces.into_iter().flat_map(<[&str; 3]>::from).collect())
 }
 
 fn script() -> impl Strategy<Value = String> {

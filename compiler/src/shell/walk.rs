@@ -1,6 +1,6 @@
 //! The walk over a parsed script: statements, and what the walk leaves behind.
 
-use nodecfg_grammar::Span;
+use nodecfg_grammar::{ByteSet, Span};
 use shuck_ast::{
     BinaryOp, Heredoc, HeredocBodyPart, Redirect, RedirectKind, RedirectTarget, Stmt, StmtSeq,
 };
@@ -9,7 +9,7 @@ use shuck_ast::{
 };
 
 use super::commands::Variables;
-use super::lints::Habits;
+use super::lints::{Habits, lost_export};
 use super::scan::{Quoting, scan};
 use super::{Analysis, Finding, HoleSite, PLACEHOLDER, Position, strictness};
 use crate::diagnostic::Code;
@@ -37,35 +37,69 @@ pub(super) fn range(span: shuck_ast::Span) -> Span {
     Span::new(span.start.offset(), span.end.offset().max(span.start.offset()))
 }
 
+/// Words with which bash does more than run a program.
+const SPECIAL_WORDS: &[&str] = &[
+    "break", "builtin", "case", "command", "continue", "coproc", "declare", "do", "done", "elif",
+    "else", "esac", "exit", "export", "fi", "for", "function", "if", "in", "let", "local",
+    "readonly", "return", "select", "then", "time", "typeset", "until", "while",
+];
+
 pub(super) fn analyse(text: &str, starts: &[usize]) -> Analysis {
+    starts
+        .is_empty()
+        .then(|| analyse_plain(text))
+        .flatten()
+        .unwrap_or_else(|| analyse_fully(text, starts))
+}
+
+/// One command of bare words, as in `systemctl reload nginx`, has no syntax to parse.
+pub(super) fn analyse_plain(text: &str) -> Option<Analysis> {
+    static PLAIN: ByteSet = ByteSet::of(b" _-./:,+@").and_alphanumerics();
+    let line = text.trim_end_matches([' ', '\n']);
+    if PLAIN.run(line.as_bytes()) < line.len() {
+        return None;
+    }
+    let words: Vec<&str> = line.split_ascii_whitespace().collect();
+    words.first().filter(|program| !SPECIAL_WORDS.contains(program))?;
+    let mut walk = Walk::new(text, &[], Vec::new());
+    walk.command_habits(&words, Span::new(line.len() - line.trim_start().len(), line.len()));
+    Some(Analysis { warnings: walk.habits.finish().0, ..Analysis::default() })
+}
+
+pub(super) fn analyse_fully(text: &str, starts: &[usize]) -> Analysis {
     let scan = scan(text);
     let file = match strictness::parse(text, &scan) {
         Ok(file) => file,
         Err(fault) => return Analysis { fault: Some(fault), ..Analysis::default() },
     };
-    let mut walk = Walk {
-        text,
-        quoting: scan.quoting,
-        starts,
-        sites: vec![None; starts.len()],
-        in_here_document: false,
-        no_code: Vec::new(),
-        variables: Variables::default(),
-        unquoted: Vec::new(),
-        guards: 0,
-        has_input: false,
-        habits: Habits::default(),
-        fault: None,
-    };
+    let mut walk = Walk::new(text, starts, scan.quoting);
     walk.sequence(&file.body);
     walk.mark_evaluated_assignments();
     let holes = (0..starts.len()).map(|index| walk.site(index)).collect();
     let segments = if walk.unquoted.is_empty() { Vec::new() } else { walk.rewritten_segments() };
-    let (warnings, unset_reads) = walk.habits.finish(text, &file.body);
+    let (mut warnings, unset_reads) = walk.habits.finish();
+    warnings.extend(lost_export(text, &file.body));
     Analysis { segments, holes, fault: walk.fault, warnings, unset_reads }
 }
 
 impl<'a> Walk<'a> {
+    fn new(text: &'a str, starts: &'a [usize], quoting: Vec<Quoting>) -> Walk<'a> {
+        Walk {
+            text,
+            quoting,
+            starts,
+            sites: vec![None; starts.len()],
+            in_here_document: false,
+            no_code: Vec::new(),
+            variables: Variables::default(),
+            unquoted: Vec::new(),
+            guards: 0,
+            has_input: false,
+            habits: Habits::default(),
+            fault: None,
+        }
+    }
+
     pub fn slice(&self, span: shuck_ast::Span) -> &'a str {
         self.text.get(range(span).range()).unwrap_or("")
     }
@@ -273,7 +307,9 @@ impl<'a> Walk<'a> {
                         .mark(range(word.span), Position::Evaluated("the target of `>&` or `<&`")),
                     // Errors go to a log.
                     Append if redirect.fd == Some(2) => {}
-                    Append => self.appends(word, range(redirect.span.merge(word.span))),
+                    Append => {
+                        self.appends(self.slice(word.span), range(redirect.span.merge(word.span)))
+                    }
                     Output | Clobber | OutputBoth => {
                         self.habits.rewritten.push(self.slice(word.span))
                     }

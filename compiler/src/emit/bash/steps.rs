@@ -156,7 +156,7 @@ impl<'a> Writer<'a> {
         });
         code.push(self.call(&runtime::PUT)).path(&Plan::hook_command(&self.plan.name, &hook.name));
         code.word(if self.is_private(hook) { "0700" } else { "0755" })
-            .word("root:")
+            .word("0:0")
             .word(self.call(&runtime::PROGRAM))
             .word(&main);
         let functions = needs.functions.iter().map(String::as_str).filter(|name| *name != main);
@@ -189,6 +189,7 @@ fn access(access: &Access, code: &mut Code) {
     code.word(&access.mode);
     match &access.group {
         Some(group) => code.word(&format!("{owner}:{group}")),
+        None if owner == "root" => code.word("0:0"),
         // `chown` finds the group of a name, but not of a number.
         None if owner.bytes().all(|byte| byte.is_ascii_digit()) => {
             code.push(&format!(" \"{owner}:$(id -g {owner} 2>/dev/null || echo {owner})\""))
