@@ -6,7 +6,10 @@ use std::error::Error;
 use std::path::Path;
 use std::process::Command;
 
-const SCRIPT: &str = "cli/link.ld";
+const SCRIPTS: [&str; 2] = ["cli/link.ld", "cli/order.ld"];
+
+/// Only LLD knows this flag. GNU ld would take many minutes over the patterns of `order.ld`.
+const ONLY_LLD: &str = "-Wl,--no-call-graph-profile-sort";
 
 /// A program that the linker has written through a mapping runs a tenth slower than a copy of it.
 const PLAIN_WRITE: &str = "-Wl,--no-mmap-output-file";
@@ -24,7 +27,7 @@ const ARCHIVES: [(&str, &[&str]); 7] = [
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed={SCRIPT}");
+    SCRIPTS.iter().for_each(|script| println!("cargo::rerun-if-changed={script}"));
     println!("cargo::rustc-check-cfg=cfg(static_glibc)");
     let target = var("TARGET")?;
     if !target.ends_with("-linux-gnu") || target != var("HOST")? {
@@ -38,10 +41,12 @@ fn main() -> Result<(), Box<dyn Error>> {
             format!("GROUP({})", inputs.join(" ")),
         )?;
     }
-    let script = format!("-T{}/{SCRIPT}", var("CARGO_MANIFEST_DIR")?);
-    let all = ["-static", "-no-pie", &format!("-L{folder}"), &script, PLAIN_WRITE];
-    // An older GNU ld lacks the last.
-    for arguments in [&all[..], &all[..all.len() - 1]] {
+    let root = var("CARGO_MANIFEST_DIR")?;
+    let [link, order] = SCRIPTS.map(|script| format!("-T{root}/{script}"));
+    let all = ["-static", "-no-pie", &format!("-L{folder}"), &link, PLAIN_WRITE, ONLY_LLD, &order];
+    // Ordering adds seconds to a link, and an older GNU ld lacks `PLAIN_WRITE`.
+    let choices = [&all[..], &all[..5], &all[..4]];
+    for arguments in choices.into_iter().skip(usize::from(var("PROFILE")? != "release")) {
         if makes_a_working_program(arguments, Path::new(&folder))? {
             println!("cargo::rustc-cfg=static_glibc");
             arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));

@@ -1,5 +1,6 @@
 """One fleet in five languages: a library of runners, and roles that each call all of them."""
 
+import json
 import re
 from collections.abc import Callable
 from textwrap import indent
@@ -32,12 +33,17 @@ RUNNERS = [
     ("probe", "", "until curl -fsS localhost:PORT/ready; do\n  sleep 1\ndone\nlogger -t APP ready\n"),
 ]
 
-# What the peers assemble by hand. SCRIPT is the first of these.
+# What the peers assemble by hand. WORD is APP quoted for the shell, and SCRIPT is all the steps.
+STEPS = {
+    name: f"cat >{path} <<'END'\n{body}END\n" if path else f"(\n{body.replace('APP', 'WORD')})\n"
+    for name, path, body in RUNNERS
+}
+HEAD = "#!/bin/bash\nset -euo pipefail\n"
 OUTPUTS = {
-    "startup.sh": "#!/bin/bash\nset -euo pipefail\n"
-    + "".join(f"cat >{path} <<END\n{body}END\n" if path else body for _, path, body in RUNNERS),
+    "startup.sh": HEAD + "SCRIPT",
     "user-data": "Content-Type: multipart/mixed; boundary=B\nMIME-Version: 1.0\n\n--B\n"
-    "Content-Type: text/cloud-config\n\nhostname: APP\n--B\nContent-Type: text/x-shellscript\n\nSCRIPT--B--\n",
+    "Content-Type: text/cloud-config\n\nhostname: APP\n--B\nContent-Type: text/x-shellscript\n\n"
+    f"{HEAD}SCRIPT--B--\n",
     "cfn-hup.conf": "[main]\nstack=APP\nregion=eu-west-1\n",
     "hooks.d/reload.conf": "[reload]\ntriggers=post.update\npath=Resources.Node.Metadata\n"
     "action=systemctl reload APP\n",
@@ -46,7 +52,7 @@ OUTPUTS = {
 
 def fill(text: str, hole: str) -> str:
     """Spells each hole as `hole` does, which has NAME for its name."""
-    return re.sub("APP|PORT|SCRIPT", lambda found: hole.replace("NAME", found[0].lower()), text)
+    return re.sub("APP|PORT|SCRIPT|WORD", lambda found: hole.replace("NAME", found[0].lower()), text)
 
 
 def quoted(text: str, hole: str) -> str:
@@ -86,34 +92,54 @@ def nodecfg(roles: int) -> Files:
     return {"lib.nodecfg": nodecfg_library(), "main.nodecfg": IMPORT + each(roles, ROLE)}
 
 
-def script_and_fields(line: str, hole: str) -> tuple[str, str]:
-    """A peer's spelling of the script, and of each output as a `line` with KEY and TEXT."""
-    fields = (line.replace("KEY", key).replace("TEXT", quoted(text, hole)) for key, text in OUTPUTS.items())
-    return quoted(OUTPUTS["startup.sh"], hole), "".join(fields)
+def spelt(texts: dict[str, str], line: str, hole: str) -> str:
+    """A `line` for each text, with KEY and TEXT filled in."""
+    return "".join(line.replace("KEY", key).replace("TEXT", quoted(text, hole)) for key, text in texts.items())
+
+
+def calls(call: str) -> str:
+    return "".join(call.replace("KEY", name) + ",\n" for name in STEPS)
 
 
 def jsonnet(roles: int) -> Files:
-    script, body = script_and_fields('"KEY": TEXT,\n', hole='" + NAME + "')
-    library = f"local node(app, port) = local script = {script};\n{{\n{body}}};\n"
-    return {"main.jsonnet": library + "{\n" + each(roles, 'APP: node("APP", PORT),\n') + "}\n"}
+    hole = '" + NAME + "'
+    steps = spelt(STEPS, "local KEY(app, port) = local word = std.escapeStringBash(app); TEXT;\n", hole)
+    outputs = spelt(OUTPUTS, '"KEY": TEXT,\n', hole)
+    node = f'local node(app, steps) = local script = std.join("", steps);\n{{\n{outputs}}};\n'
+    role = 'APP: node("APP", [\n' + calls('KEY("APP", PORT)') + "]),\n"
+    return {"main.jsonnet": steps + node + "{\n" + each(roles, role) + "}\n"}
+
+
+def quoting(replace: str) -> str:
+    """The shell's quoting of `app`, given a call that has OLD and NEW for its last arguments."""
+    return replace.replace("OLD", json.dumps("'")).replace("NEW", json.dumps("'\"'\"'"))
 
 
 def pkl(roles: int) -> Files:
-    script, body = script_and_fields('["KEY"] = TEXT\n', hole="\\(NAME)")
-    library = f"local function node(app: String, port: Int) = let (script = {script}) new Mapping {{\n{body}}}\n"
-    return {"main.pkl": library + each(roles, 'APP = node("APP", PORT)\n')}
+    hole, word = "\\(NAME)", quoting("OLD + app.replaceAll(OLD, NEW) + OLD")
+    steps = spelt(STEPS, f"local function KEY(app: String, port: Int) = let (word = {word}) TEXT\n", hole)
+    outputs = spelt(OUTPUTS, '["KEY"] = TEXT\n', hole)
+    node = f'local function node(app: String, steps) = let (script = steps.join("")) new Mapping {{\n{outputs}}}\n'
+    role = 'APP = node("APP", List(\n' + calls('KEY("APP", PORT)').removesuffix(",\n") + "))\n"
+    return {"main.pkl": steps + node + each(roles, role)}
 
 
 def cue(roles: int) -> Files:
-    script, body = script_and_fields('"KEY": TEXT\n', hole="\\(NAME)")
-    library = f"#Node: {{\napp: string\nport: int\nlet script = {script}\nout: {{\n{body}}}\n}}\n"
-    return {"main.cue": library + each(roles, 'APP: (#Node & {app: "APP", port: PORT}).out\n')}
+    hole, word = "\\(NAME)", quoting("OLD + strings.Replace(app, OLD, NEW, -1) + OLD")
+    steps = spelt(STEPS, f"#KEY: {{app: string, port: int, word: {word}, out: TEXT}}\n", hole)
+    outputs = spelt(OUTPUTS, '"KEY": TEXT\n', hole)
+    node = f'#Node: {{\napp: string\nsteps: [...string]\nscript: strings.Join(steps, "")\nout: {{\n{outputs}}}\n}}\n'
+    role = 'APP: (#Node & {app: "APP", steps: [\n' + calls('(#KEY & {app: "APP", port: PORT}).out') + "]}).out\n"
+    return {"main.cue": 'import "strings"\n' + steps + node + each(roles, role)}
 
 
 def terraform(roles: int) -> Files:
-    script, body = script_and_fields('"KEY" = TEXT\n', hole="${NAME}")
+    """It has no functions, so the roles are a table."""
+    hole, word = "${NAME}", quoting('join("", [OLD, replace(app, OLD, NEW), OLD])')
+    scripts = f"[for word in [{word}] : {quoted(''.join(STEPS.values()), hole)}]"
+    outputs = spelt(OUTPUTS, '"KEY" = TEXT\n', hole)
     ports = "locals {\nports = {\n" + each(roles, "APP = PORT\n") + "}\n}\n"
-    nodes = f"{{ for app, port in local.ports : app => [for script in [{script}] : {{\n{body}}}][0] }}"
+    nodes = f"{{ for app, port in local.ports : app => [for script in {scripts} : {{\n{outputs}}}][0] }}"
     return {"main.tf": f'{ports}output "nodes" {{\nvalue = {nodes}\n}}\n'}
 
 

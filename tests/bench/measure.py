@@ -1,5 +1,6 @@
 """Each benchmark prints one Markdown table. `run` beside this file sets them up."""
 
+import json
 import os
 import shutil
 import statistics
@@ -34,14 +35,26 @@ def project(scratch: Path, files: fleet.Files) -> Project:
     return made
 
 
-def median_seconds(where: Project, command: list[str], runs: int = 5, remove: str = "terraform.tfstate") -> float:
-    taken = []
+def medians(jobs: list[tuple[Project, list[str]]], runs: int = 9, remove: str = "terraform.tfstate") -> list[float]:
+    """The jobs take turns, so that a busy spell of the machine slows them alike."""
+    taken: list[list[float]] = [[] for _ in jobs]
     for _ in range(runs):
-        subprocess.run(["rm", "-rf", remove], cwd=where.folder, check=True)
-        started = time.perf_counter()
-        subprocess.run(command, cwd=where.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-        taken.append(time.perf_counter() - started)
-    return statistics.median(taken)
+        for times, (where, command) in zip(taken, jobs, strict=True):
+            shutil.rmtree(where.folder / remove, ignore_errors=True)
+            if (where.folder / remove).is_file():
+                (where.folder / remove).unlink()
+            started = time.perf_counter()
+            subprocess.run(command, cwd=where.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+            times.append(time.perf_counter() - started)
+    return [statistics.median(times) for times in taken]
+
+
+def printed(where: Project, command: list[str]) -> object:
+    """What a peer builds, to show that all build the same."""
+    done = subprocess.run(command, cwd=where.folder, capture_output=True, check=True)
+    if command[0] == "tofu":
+        return json.loads((where.folder / "terraform.tfstate").read_text())["outputs"]["nodes"]["value"]
+    return json.loads(done.stdout)
 
 
 def peak_memory(where: Project, command: list[str]) -> str:
@@ -65,20 +78,25 @@ def header(*cells: str) -> None:
 
 def peers(scratch: Path) -> None:
     header("to JSON", "1 role", "1,000 roles", "peak memory, 1,000 roles")
-    times = {}
-    for name, command in COMMANDS.items():
-        if shutil.which(command[0]):
-            small, large = (project(scratch, fleet.LANGUAGES[name](roles)) for roles in (1, 1000))
-            times[name] = median_seconds(large, command)
-            row(name, ms(median_seconds(small, command, runs=9)), ms(times[name]), peak_memory(large, command))
+    commands = {name: command for name, command in COMMANDS.items() if shutil.which(command[0])}
+    small, large = (
+        [(project(scratch, fleet.LANGUAGES[name](roles)), command) for name, command in commands.items()]
+        for roles in (1, 1000)
+    )
+    built = [printed(*job) for job in small[1:]]
+    assert all(outputs == built[0] for outputs in built)
+    times = dict(zip(commands, medians(large), strict=True))
+    for name, job, large_job in zip(commands, small, large, strict=True):
+        # Alone, since a larger program would push a small one out of the processor's cache.
+        row(name, ms(medians([job], runs=51)[0]), ms(times[name]), peak_memory(*large_job))
     (REPOSITORY / "docs/performance.svg").write_text(chart.bars("1,000 roles to JSON", times))
 
 
 def files(scratch: Path) -> None:
     header("1,000 roles to files", "time")
-    where, command = project(scratch, fleet.nodecfg(1000)), [str(BINARY), "build"]
-    row("empty folder", ms(median_seconds(where, command, remove="out")))
-    row("nothing changed", ms(median_seconds(where, command)))
+    job = project(scratch, fleet.nodecfg(1000)), [str(BINARY), "build"]
+    row("empty folder", ms(medians([job], remove="out")[0]))
+    row("nothing changed", ms(medians([job])[0]))
 
 
 def edits(scratch: Path) -> None:
@@ -111,20 +129,20 @@ def edits(scratch: Path) -> None:
 def shapes(scratch: Path) -> None:
     header("shape", "usual size", "time", "at ten times the size", "ratio")
     for name, (size, generate, arguments) in SHAPES.items():
-        usual, large = (
-            median_seconds(project(scratch, generate(count)), [str(BINARY), *arguments]) for count in (size, 10 * size)
-        )
+        usual, large = medians([(project(scratch, generate(n)), [str(BINARY), *arguments]) for n in (size, 10 * size)])
         row(name, f"{size:,}", ms(usual), ms(large), f"{large / usual:.1f}")
 
 
 def node(scratch: Path) -> None:
     header("step on a node", "first boot", "later boots")
-    for name, step in [("shell", 'shell(sh": PORT")'), ("file", 'file("/srv/APP", "PORT")')]:
+    for name, step in [("shell", 'shell(sh": PORT")'), ("file", 'file("/srv/APP", "port = PORT\\n")')]:
         where = project(scratch, {})
         out = where.build(f"role r {{\n{fleet.each(200, step + chr(10))}target startup_script()\n}}")
-        machine = Node(where.folder / "node")
-        timed = f"TIMEFORMAT=%R; time bash {machine.install(out / 'r/startup.sh')} &>/dev/null"
-        row(f"`{name}`", *(ms(float(machine.run(timed).output.split()[-1]) / 200) for _ in range(2)))
+        machines = [Node(where.folder / f"node{number}") for number in range(9)]
+        (script,) = {machine.install(out / "r/startup.sh") for machine in machines}
+        timed = f"TIMEFORMAT=%R; time bash {script} &>/dev/null"
+        boots = [[float(machine.run(timed).output.split()[-1]) / 200 for _ in range(2)] for machine in machines]
+        row(f"`{name}`", *(ms(statistics.median(times)) for times in zip(*boots, strict=True)))
 
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {each.__name__: each for each in (peers, files, edits, shapes, node)}

@@ -48,8 +48,8 @@ def template(resources: int) -> Files:
 
 SHAPES: dict[str, tuple[int, Callable[[int], Files], list[str]]] = {
     "roles in one file": (1000, fleet.nodecfg, BUILD),
-    "steps in one role": (1000, steps, BUILD),
-    "files that import one library": (100, importers, BUILD),
+    "steps in one role": (10_000, steps, BUILD),
+    "files that import one library": (1000, importers, BUILD),
     "lines of one script": (1000, script, BUILD),
     "records in a YAML file": (10_000, data, BUILD),
     "resources in a template": (50, template, BUILD),
