@@ -1,5 +1,5 @@
 //! mimalloc, with two things in front of it: a region for the first allocations, and in each thread
-//! the blocks that were freed last. docs/performance.md says what each gains.
+//! the blocks that were freed last.
 
 mod first;
 mod recent;

@@ -135,14 +135,31 @@ def shapes(scratch: Path) -> None:
 
 def node(scratch: Path) -> None:
     header("step on a node", "first boot", "later boots")
-    for name, step in [("shell", 'shell(sh": PORT")'), ("file", 'file("/srv/APP", "port = PORT\\n")')]:
-        where = project(scratch, {})
-        out = where.build(f"role r {{\n{fleet.each(200, step + chr(10))}target startup_script()\n}}")
-        machines = [Node(where.folder / f"node{number}") for number in range(9)]
-        (script,) = {machine.install(out / "r/startup.sh") for machine in machines}
-        timed = f"TIMEFORMAT=%R; time bash {script} &>/dev/null"
-        boots = [[float(machine.run(timed).output.split()[-1]) / 200 for _ in range(2)] for machine in machines]
-        row(f"`{name}`", *(ms(statistics.median(times)) for times in zip(*boots, strict=True)))
+
+    def built(step: str) -> Path:
+        role = f"role r {{\n{fleet.each(200, step)}target startup_script()\n}}"
+        return project(scratch, {}).build(role) / "r/startup.sh"
+
+    def by_hand(command: str) -> Path:
+        text = "#!/bin/bash\nset -e\nmkdir -p /srv\n" + fleet.each(200, f"{command} <<'END'\nport = PORT\nEND\n")
+        return project(scratch, {"startup.sh": text}).folder / "startup.sh"
+
+    scripts = {
+        "`shell`": built('shell(sh": PORT")\n'),
+        "`file`": built('file("/srv/APP", "port = PORT\\n")\n'),
+        "by hand, with `install` and `mv`": by_hand(
+            "{ install -m 644 -o 0 -g 0 /dev/stdin /srv/new; mv /srv/new /srv/APP; }"
+        ),
+        "by hand, with `cat`": by_hand("cat >/srv/APP"),
+    }
+    boots: dict[str, list[list[float]]] = {name: [] for name in scripts}
+    for _ in range(9):
+        for name, script in scripts.items():
+            machine = Node(Path(tempfile.mkdtemp(dir=scratch)) / "node")
+            timed = f"TIMEFORMAT=%R; time bash {machine.install(script)} &>/dev/null || echo failed"
+            boots[name].append([float(machine.run(timed).output.split()[-1]) / 200 for _ in range(2)])
+    for name, taken in boots.items():
+        row(name, *(ms(statistics.median(times)) for times in zip(*taken, strict=True)))
 
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {each.__name__: each for each in (peers, files, edits, shapes, node)}
