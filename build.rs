@@ -43,10 +43,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let root = var("CARGO_MANIFEST_DIR")?;
     let [link, order] = SCRIPTS.map(|script| format!("-T{root}/{script}"));
-    let all = ["-static", "-no-pie", &format!("-L{folder}"), &link, PLAIN_WRITE, ONLY_LLD, &order];
+    let least = ["-static", "-no-pie", &format!("-L{folder}"), &link];
+    let plainly_written = [&least[..], &[PLAIN_WRITE]].concat();
+    let ordered = [&plainly_written[..], &[ONLY_LLD, &order]].concat();
     // Ordering adds seconds to a link, and an older GNU ld lacks `PLAIN_WRITE`.
-    let choices = [&all[..], &all[..5], &all[..4]];
-    for arguments in choices.into_iter().skip(usize::from(var("PROFILE")? != "release")) {
+    let best = (var("PROFILE")? == "release").then_some(&ordered[..]);
+    for arguments in best.into_iter().chain([&plainly_written[..], &least]) {
         if makes_a_working_program(arguments, Path::new(&folder))? {
             println!("cargo::rustc-cfg=static_glibc");
             arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));

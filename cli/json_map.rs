@@ -8,6 +8,8 @@ use base64::prelude::*;
 use nodecfg_compiler::{Build, Output};
 use rayon::prelude::*;
 
+const OUTPUTS_PER_BUFFER: usize = 32;
+
 pub fn print(build: &Build) -> Result<()> {
     let outputs: Vec<_> = build.outputs().collect();
     let mut out = std::io::stdout().lock();
@@ -15,17 +17,17 @@ pub fn print(build: &Build) -> Result<()> {
     // Threads encode a batch at a time, into buffers that are used again.
     let mut buffers = vec![Vec::new(); 16];
     let mut skipped = ",".len();
-    for batch in outputs.chunks(32 * buffers.len()) {
+    for batch in outputs.chunks(OUTPUTS_PER_BUFFER * buffers.len()) {
         let encode = |(buffer, outputs): (&mut Vec<u8>, &[(String, &Output)])| {
             buffer.clear();
             outputs.iter().for_each(|(name, output)| json_member(name, output, buffer));
         };
-        if batch.len() <= 32 {
+        if batch.len() <= OUTPUTS_PER_BUFFER {
             encode((&mut buffers[0], batch));
         } else {
-            buffers.par_iter_mut().zip(batch.par_chunks(32)).for_each(encode);
+            buffers.par_iter_mut().zip(batch.par_chunks(OUTPUTS_PER_BUFFER)).for_each(encode);
         }
-        for buffer in &buffers[..batch.len().div_ceil(32)] {
+        for buffer in &buffers[..batch.len().div_ceil(OUTPUTS_PER_BUFFER)] {
             out.write_all(&buffer[std::mem::take(&mut skipped)..])?;
         }
     }

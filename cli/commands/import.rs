@@ -47,7 +47,7 @@ impl Import {
 
         db.set_text(&path, &program);
         let build = nodecfg_compiler::build(&db, &request);
-        if build.reports.iter().any(nodecfg_compiler::Report::is_error) {
+        if build.has_errors() {
             bail!("the program does not build until that is fixed; `nodecfg check` shows where");
         }
         if statements.iter().any(|statement| statement.starts_with("target artifact")) {

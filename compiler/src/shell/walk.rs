@@ -45,11 +45,12 @@ const SPECIAL_WORDS: &[&str] = &[
 ];
 
 pub(super) fn analyse(text: &str, starts: &[usize]) -> Analysis {
-    starts
-        .is_empty()
-        .then(|| analyse_plain(text))
-        .flatten()
-        .unwrap_or_else(|| analyse_fully(text, starts))
+    if starts.is_empty()
+        && let Some(analysis) = analyse_plain(text)
+    {
+        return analysis;
+    }
+    analyse_fully(text, starts)
 }
 
 /// One command of bare words, as in `systemctl reload nginx`, has no syntax to parse.
