@@ -21,7 +21,6 @@ mod report;
 pub mod resolve;
 mod scratch;
 mod shell;
-mod stack;
 mod validate;
 mod value;
 mod watch;
@@ -31,11 +30,11 @@ pub use diagnostic::words::{choices, thousands};
 pub use diagnostic::{Code, Origin, Severity};
 pub use driver::{Build, HeadStart, Request, Role, build};
 pub use emit::Output;
+use nodecfg_grammar::with_stack;
 pub use plan::USER_DATA_LIMIT;
 pub use report::{Location, Report, line_index};
 pub use scratch::{Entry, Evaluation, evaluate};
 use sha2::{Digest, Sha256};
-use stack::with_stack;
 pub use watch::Watcher;
 
 /// Where a line of `text` starts; the first is line 0.

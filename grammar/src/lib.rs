@@ -5,30 +5,24 @@
 
 pub mod ast;
 mod brackets;
-mod builder;
 mod byte_set;
 pub mod comments;
 mod format;
-mod habits;
 mod layout;
 mod lexer;
-mod messages;
 mod parse;
-mod recovery;
+mod parser;
 mod split;
+mod stack;
 mod strings;
 mod token;
-
-lalrpop_util::lalrpop_mod!(
-    #[allow(clippy::all, unreachable_pub)]
-    syntax
-);
 
 pub use byte_set::ByteSet;
 pub use format::format;
 pub use lexer::lex;
 pub use parse::{Parsed, SyntaxError, parse};
 pub use split::{ItemKind, ItemRange, split};
+pub use stack::with_stack;
 pub use token::{Kind, Span, Token};
 
 /// How deeply brackets, types and data may nest.

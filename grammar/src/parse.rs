@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::ast::{Declaration, Expr, Health, NodeId, Tree};
-use crate::builder::Builder;
-use crate::token::{Span, Token};
-use crate::{brackets, layout, lexer, messages, recovery, syntax};
-
-/// How many tokens may be parsed again after errors: a bound on time.
-const REPARSE_BUDGET: usize = 2_000_000;
+use crate::ast::{Expr, Health, NodeId, Tree};
+use crate::parser::Parser;
+use crate::token::Span;
+use crate::{brackets, layout, lexer};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
@@ -71,27 +68,12 @@ pub fn parse(source: &str) -> Parsed {
         _ => Span::default(),
     };
 
-    let (mut earlier_errors, mut earlier_names, mut spent) = (Vec::new(), Vec::new(), 0);
-    let (declaration, mut builder) = loop {
-        let (declaration, mut builder) = attempt(source, &tokens);
-        let Some((at, trusted)) = builder.derailed else { break (declaration, builder) };
-        builder.errors.truncate(trusted);
-        spent += tokens.len();
-        let line = recovery::line_around(&tokens, at);
-        let Some(line) = line.filter(|_| !garbled && spent < REPARSE_BUDGET) else {
-            builder.is_cut_short = true;
-            break (declaration, builder);
-        };
-        earlier_errors.extend(builder.errors.pop());
-        earlier_names.extend(recovery::declared_names(source, &tokens[line.clone()]));
-        recovery::blank(&mut tokens, line);
-    };
-    builder.errors.append(&mut earlier_errors);
-    builder.lost_names.append(&mut earlier_names);
+    let mut parser = Parser::new(source, &tokens);
+    let declaration = parser.item();
 
     let mut errors = lexed.errors;
     if !garbled {
-        errors.append(&mut builder.errors);
+        errors.append(&mut parser.errors);
     } else if errors.is_empty() || fault.as_ref().is_some_and(|fault| fault.is_limit) {
         errors.extend(fault);
     }
@@ -103,11 +85,11 @@ pub fn parse(source: &str) -> Parsed {
             .is_none_or(|gap| !gap.contains('\n'))
     });
     let health = match errors.is_empty() {
-        _ if garbled || builder.is_cut_short => Health::Garbled,
+        _ if garbled || parser.is_cut_short => Health::Garbled,
         true => Health::Sound,
         false => Health::Recovered,
     };
-    let Builder { mut exprs, mut spans, raw_strings, lost_names, .. } = builder;
+    let Parser { mut exprs, mut spans, raw_strings, lost_names, .. } = parser;
     exprs.shrink_to_fit();
     spans.shrink_to_fit();
     Parsed {
@@ -115,21 +97,5 @@ pub fn parse(source: &str) -> Parsed {
         spans,
         extent,
         errors,
-    }
-}
-
-fn attempt<'a>(source: &'a str, tokens: &'a [Token]) -> (Declaration, Builder<'a>) {
-    let mut builder = Builder::new(source, tokens);
-    let stream = tokens.iter().map(|token| (token.span.start, token.kind, token.span.end));
-    match syntax::ItemParser::new().parse(&mut builder, stream) {
-        Ok(declaration) => (*declaration, builder),
-        Err(error) => {
-            if builder.derailed.is_none() {
-                builder.errors.extend(messages::describe(source, tokens, &error));
-                builder.derailed =
-                    Some((messages::fault_index(tokens, &error), builder.errors.len()));
-            }
-            (Declaration::Missing, builder)
-        }
     }
 }

@@ -110,6 +110,42 @@ pub enum Kind {
     ArmBlock,
     OpenAngle,
     CloseAngle,
+
+    /// What the parser sees after the last token.
+    End,
+}
+
+/// A set of kinds.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Kinds(u128);
+
+impl Kinds {
+    pub const NONE: Kinds = Kinds(0);
+
+    pub const fn of(kinds: &[Kind]) -> Kinds {
+        match kinds {
+            [] => Kinds::NONE,
+            [first, rest @ ..] => Kinds(1 << *first as u32).with(Kinds::of(rest)),
+        }
+    }
+
+    pub const fn with(self, others: Kinds) -> Kinds {
+        Kinds(self.0 | others.0)
+    }
+
+    pub fn without(self, others: Kinds) -> Kinds {
+        Kinds(self.0 & !others.0)
+    }
+
+    pub fn contains(self, kind: Kind) -> bool {
+        self.0 & Kinds::from(kind).0 != 0
+    }
+}
+
+impl From<Kind> for Kinds {
+    fn from(kind: Kind) -> Kinds {
+        Kinds(1 << kind as u32)
+    }
 }
 
 impl Kind {

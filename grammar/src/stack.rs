@@ -16,7 +16,7 @@ thread_local! {
 }
 
 #[inline]
-pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     if is_shallow() { work() } else { with_measured_stack(work) }
 }
 

@@ -1,6 +1,6 @@
 //! Guesses what a syntax error was meant to say, mostly in another language.
 
-use crate::messages::Slip;
+use super::messages::Slip;
 use crate::parse::SyntaxError;
 use crate::token::Kind;
 
@@ -40,14 +40,14 @@ impl Slip<'_> {
                 "move it out of the braces",
             ),
             (Role | Hook, _) | (Word, Minus | Dot)
-                if matches!(self.statement(), Role | Hook) && !self.expects("(") =>
+                if matches!(self.statement(), Role | Hook) && !self.expects(OpenParen) =>
             {
                 error(
                     "this is not a name for a role or a hook",
                     "write one word, or put the name in quotes: \"web-1\"",
                 )
             }
-            (Word, Minus | Dot) if self.expects("=") => error(
+            (Word, Minus | Dot) if self.expects(Assign) => error(
                 "this name is not one word",
                 "names are made of letters, digits and `_`; a record's key may go in quotes: \"log-level\" = …",
             ),
@@ -59,7 +59,7 @@ impl Slip<'_> {
                 "an import names a file in quotes",
                 "write `import \"std/cfn\"` or `import \"./lib.nodecfg\" as lib`",
             ),
-            (Word, _) if self.expects(":") && !self.expects("=") => error(
+            (Word, _) if self.expects(Colon) && !self.expects(Assign) => error(
                 &format!("`{word}` needs a type"),
                 &format!("write it after a colon, as in `{word}: String`"),
             ),
@@ -76,21 +76,21 @@ impl Slip<'_> {
                 "a name cannot be assigned",
                 &format!("write `let {word} = …` to declare it; a value never changes after that"),
             ),
-            (_, Assign) if self.expects("==") => {
+            (_, Assign) if self.expects(Equal) => {
                 error("`=` does not compare", "write `==`").map(|e| e.fixed_by("=="))
             }
-            (_, Question) if self.expects("??") => {
+            (_, Question) if self.expects(Coalesce) => {
                 error("there is no `? :` operator", "write `if condition { a } else { b }`")
             }
             (_, Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual)
-                if self.expects("and") =>
+                if self.expects(And) =>
             {
                 error("comparisons do not chain", "join them with `and`: `a < b and b < c`")
             }
-            (CloseParen, Colon) if self.expects("->") => {
+            (CloseParen, Colon) if self.expects(Arrow) => {
                 error("a function's result follows `->`", "write `fn name(…) -> Type {`")
             }
-            (_, Newline) if self.expects("{") && !self.expects("word") => {
+            (_, Newline) if self.expects(OpenBrace) && !self.expects(Word) => {
                 error("the `{` is missing from this line", "open the body on the same line")
             }
             _ if matches!(
@@ -103,15 +103,17 @@ impl Slip<'_> {
                     "end the line before with it, or put the whole expression in brackets",
                 )
             }
-            _ if found.is_keyword() && self.expects("word") && !self.expects("string") => error(
+            _ if found.is_keyword() && self.expects(Word) && !self.expects(String) => error(
                 &format!("`{}` is a keyword, not a name", self.text(self.found)),
                 "choose another name",
             ),
-            (Word, String | StringStart | OpenBrace) if starts_statement && !self.expects(",") => {
+            (Word, String | StringStart | OpenBrace)
+                if starts_statement && !self.expects(Comma) =>
+            {
                 error("a call needs brackets", &format!("write `{word}(…)`"))
             }
             (Word, Word)
-                if self.statement() == Word && !self.expects(",") && !self.expects("=") =>
+                if self.statement() == Word && !self.expects(Comma) && !self.expects(Assign) =>
             {
                 error(
                     "this is not a statement",
@@ -127,7 +129,7 @@ impl Slip<'_> {
                 )
             }
             _ if (is_operand || (found, self.next) == (Newline, OpenBracket))
-                && self.expects(",")
+                && self.expects(Comma)
                 && self.statement() != For =>
             {
                 let fixed = format!("{word},");
@@ -144,14 +146,14 @@ impl Slip<'_> {
 
     fn in_type(&self) -> Option<(&'static str, &'static str)> {
         use Kind::*;
-        let wants_type = self.expects("word") && self.expects("(") && !self.expects("int");
-        let is_after_type = self.expects("?");
+        let wants_type = self.expects(Word) && self.expects(OpenParen) && !self.expects(Int);
+        let is_after_type = self.expects(Question);
         Some(match self.found_kind() {
             OpenBracket | OpenParen if wants_type || is_after_type => (
                 "a type's items go in angle brackets",
                 "write it as in `List<String>` or `Map<Int>`",
             ),
-            Comma if self.expects("type >") => (
+            Comma if self.expects(CloseAngle) => (
                 "this type takes one type in its brackets",
                 "a map's keys are always Strings: write `Map<Value>`",
             ),
@@ -164,7 +166,7 @@ impl Slip<'_> {
                 "only a string can be a type by itself",
                 "narrow other types with a condition: `type Level = Int where it in [1, 2]`",
             ),
-            Question if self.expects(":") && !self.expects("=") => {
+            Question if self.expects(Colon) && !self.expects(Assign) => {
                 ("the `?` follows the type, not the name", "write `name: Type?`")
             }
             Where => (
@@ -178,19 +180,18 @@ impl Slip<'_> {
     fn in_expression(&self) -> Option<(&'static str, &'static str)> {
         use Kind::*;
         let (word, found_word) = (self.text(self.token_before(1)), self.text(self.found));
-        let (wants_value, is_after_value) =
-            (self.expects("int"), self.kind_before(1).ends_operand());
-        let wants_key = self.expects("...") && !wants_value;
+        let (wants_value, is_after_value) = (self.expects(Int), self.kind_before(1).ends_operand());
+        let wants_key = self.expects(Spread) && !wants_value;
         let lambda = (
             "there are no functions without a name",
             "write a comprehension: `[f(x) for x in list if test]`",
         );
         Some(match (self.kind_before(1), self.found_kind()) {
-            (OpenBracket, For) | (OpenBrace, For) if !self.expects("let") => (
+            (OpenBracket, For) | (OpenBrace, For) if !self.expects(Let) => (
                 "in a comprehension the value comes before `for`",
                 "write `[x for x in list]` or `{ \"#{k}\" = v for k, v in map }`",
             ),
-            (_, FatArrow) if self.expects(")") => lambda,
+            (_, FatArrow) if self.expects(CloseParen) => lambda,
             (OpenParen, Bar) | (Assign | OpenParen | Comma, Fn) => lambda,
             (_, Word) if found_word == "is" && is_after_value => {
                 ("`is` is not an operator here", "write `== null` or `!= null`")
@@ -217,13 +218,13 @@ impl Slip<'_> {
             {
                 ("a path is a string", "put it in quotes")
             }
-            (_, Colon) if self.expects("]") && !self.expects(",") => {
+            (_, Colon) if self.expects(CloseBracket) && !self.expects(Comma) => {
                 ("there are no slices", "write a comprehension: `[x for i, x in list if i < 2]`")
             }
-            (_, Comma) if is_after_value && self.expects(")") && !self.expects(",") => {
+            (_, Comma) if is_after_value && self.expects(CloseParen) && !self.expects(Comma) => {
                 ("there are no tuples", "write a list `[a, b]` or a record `{ a = 1, b = 2 }`")
             }
-            (_, If) if is_after_value && !self.expects("{") => (
+            (_, If) if is_after_value && !self.expects(OpenBrace) => (
                 "`if` comes before its value or its steps",
                 "write `if condition { a } else { b }`",
             ),
@@ -232,7 +233,7 @@ impl Slip<'_> {
                 "for a key that is computed, write `\"#{key}\" = value`",
             ),
             (_, Else) if self.next == FatArrow => ("`else` is not a pattern", "write `_ => …`"),
-            (_, Comma) if self.expects("=>") => {
+            (_, Comma) if self.expects(FatArrow) => {
                 ("patterns are joined by `|`", "write `a | b => …`")
             }
             (_, ElseMessage) => ("what follows `else` stands between braces", "write `else { … }`"),
@@ -251,11 +252,11 @@ impl Slip<'_> {
         use Kind::*;
         let (word, found_word) = (self.text(self.token_before(1)), self.text(self.found));
         Some(match (self.statement(), self.found_kind()) {
-            (Role, Word | Colon | Less) if self.expects("{") && found_word != "is" => (
+            (Role, Word | Colon | Less) if self.expects(OpenBrace) && found_word != "is" => (
                 "a role has only a name and a body, and inherits nothing",
                 "put shared steps in a `runner`, and call it from each role",
             ),
-            (Runner | Once | Fn, OpenBrace) if self.expects("(") && !self.expects("word") => {
+            (Runner | Once | Fn, OpenBrace) if self.expects_only(OpenParen) => {
                 ("the parameters are missing", "write `()` after the name, even if there are none")
             }
             (Once, _) if self.kind_before(1) == Once => ONCE,
@@ -272,9 +273,9 @@ impl Slip<'_> {
             }
             (_, Word) if found_word == "then" => BRACES,
             (If | For | Match | Fn | Runner, Colon | Word | Assign)
-                if self.expects("{")
-                    && !self.expects("word")
-                    && !self.expects("->")
+                if self.expects(OpenBrace)
+                    && !self.expects(Word)
+                    && !self.expects(Arrow)
                     && !self.is_comparison_slip() =>
             {
                 BRACES
@@ -284,7 +285,7 @@ impl Slip<'_> {
     }
 
     fn is_comparison_slip(&self) -> bool {
-        self.found_kind() == Kind::Assign && self.expects("==")
+        self.found_kind() == Kind::Assign && self.expects(Kind::Equal)
     }
 
     /// Whether no space stands before the token at fault.

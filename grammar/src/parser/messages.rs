@@ -1,22 +1,16 @@
 //! Words the parser's errors in the user's terms.
 
-use lalrpop_util::ParseError;
-
 use crate::parse::SyntaxError;
-use crate::token::{Kind, Span, Token};
+use crate::token::{Kind, Kinds, Span, Token};
 
 /// Returns nothing for a token that the lexer has reported.
-pub(crate) fn describe(
+pub(super) fn describe(
     source: &str,
     tokens: &[Token],
-    error: &ParseError<u32, Kind, &'static str>,
+    at: usize,
+    expected: Kinds,
 ) -> Option<SyntaxError> {
-    let expected = match error {
-        ParseError::UnrecognizedToken { expected, .. }
-        | ParseError::UnrecognizedEof { expected, .. } => &expected[..],
-        _ => &[],
-    };
-    let (before, rest) = tokens.split_at(fault_index(tokens, error));
+    let (before, rest) = tokens.split_at(at);
     let next = rest.get(1).map_or(Kind::Newline, |token| token.kind);
     let slip = Slip { source, before, found: rest.first().copied(), next, expected };
     if slip.found_kind() == Kind::Bad || slip.kind_before(1) == Kind::Bad {
@@ -25,21 +19,13 @@ pub(crate) fn describe(
     Some(slip.guess().unwrap_or_else(|| slip.plain()))
 }
 
-pub(crate) fn fault_index(tokens: &[Token], error: &ParseError<u32, Kind, &'static str>) -> usize {
-    let ParseError::UnrecognizedToken { token: (start, kind, _), .. } = error else {
-        return tokens.len();
-    };
-    let from = tokens.partition_point(|token| token.span.start < *start);
-    from + tokens[from..].iter().position(|token| token.kind == *kind).unwrap_or(0)
-}
-
-pub(crate) struct Slip<'a> {
+pub(super) struct Slip<'a> {
     source: &'a str,
     pub before: &'a [Token],
     pub found: Option<Token>,
     /// What follows `found`.
     pub next: Kind,
-    expected: &'a [String],
+    expected: Kinds,
 }
 
 impl Slip<'_> {
@@ -59,8 +45,12 @@ impl Slip<'_> {
         token.map_or("", |token| &self.source[token.span.range()])
     }
 
-    pub fn expects(&self, terminal: &str) -> bool {
-        self.expected.iter().any(|name| name.trim_matches('"') == terminal)
+    pub fn expects(&self, kind: Kind) -> bool {
+        self.expected.contains(kind)
+    }
+
+    pub fn expects_only(&self, kind: Kind) -> bool {
+        self.expected == kind.into()
     }
 
     pub fn previous_span(&self) -> Span {
@@ -107,37 +97,32 @@ impl Slip<'_> {
             Kind::String | Kind::StringStart => "a string".to_owned(),
             _ => format!("`{}`", self.text(self.found)),
         };
-        let wanted = if self.expects("int") {
+        let wanted = if self.expects(Kind::Int) {
             "a value".to_owned()
-        } else if self.expects("word") {
-            (if self.expects("(") { "a type" } else { "a name" }).to_owned()
+        } else if self.expects(Kind::Word) {
+            (if self.expects(Kind::OpenParen) { "a type" } else { "a name" }).to_owned()
         } else {
             let marks = [
-                ("=", "`=`"),
-                (":", "`:`"),
-                ("=>", "`=>`"),
-                ("on", "`on`"),
-                (",", "`,`"),
-                (")", "`)`"),
-                ("]", "`]`"),
-                ("{", "`{`"),
-                ("type >", "`>`"),
-                ("hole end", "`}`"),
-                ("newline", "a new line"),
+                (Kind::Assign, "`=`"),
+                (Kind::Colon, "`:`"),
+                (Kind::FatArrow, "`=>`"),
+                (Kind::On, "`on`"),
+                (Kind::Comma, "`,`"),
+                (Kind::CloseParen, "`)`"),
+                (Kind::CloseBracket, "`]`"),
+                (Kind::OpenBrace, "`{`"),
+                (Kind::CloseAngle, "`>`"),
+                (Kind::HoleEnd, "`}`"),
+                (Kind::Newline, "a new line"),
             ];
             let mut wanted: Vec<&str> =
-                marks.iter().filter(|(name, _)| self.expects(name)).map(|mark| mark.1).collect();
+                marks.iter().filter(|(kind, _)| self.expects(*kind)).map(|mark| mark.1).collect();
             // The grammar takes `:` for `=` only to say that it is wrong.
             wanted.dedup_by(|next, kept| (*kept, *next) == ("`=`", "`:`"));
             if wanted.is_empty() {
-                let only = |name: &str| self.expects(name) && self.expected.len() <= 2;
-                wanted.push(if only("(") {
-                    "`(`"
-                } else if only("in") {
-                    "`in`"
-                } else {
-                    "a new line"
-                });
+                let others = [(Kind::OpenParen, "`(`"), (Kind::In, "`in`")];
+                let only = others.iter().find(|(kind, _)| self.expects_only(*kind));
+                wanted.push(only.map_or("a new line", |(_, mark)| mark));
             }
             wanted.join(" or ")
         };

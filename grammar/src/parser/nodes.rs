@@ -1,97 +1,48 @@
-//! What the grammar's actions call to make nodes.
+//! Makes the nodes of what the rules have read.
 
 use ecow::EcoString;
-use lalrpop_util::ErrorRecovery;
 
-use crate::ast::{Clause, Entry, Expr, Name, NodeId, TypeExpr, TypeKind};
+use super::{Parser, Read};
+use crate::ast::{Clause, Entry, Expr, Name, NodeId};
 use crate::parse::SyntaxError;
 use crate::strings::{Cook, Flavor};
-use crate::token::{Kind, Span, Token};
-use crate::{messages, recovery};
+use crate::token::{Kind, Span};
 
-pub(crate) struct Builder<'a> {
-    source: &'a str,
-    tokens: &'a [Token],
-    pub exprs: Vec<Expr>,
-    pub spans: Vec<Span>,
-    pub raw_strings: Vec<NodeId>,
-    pub errors: Vec<SyntaxError>,
-    /// The first recovery that lost its place among the brackets: the token at fault, and how many
-    /// of the errors can be trusted.
-    pub derailed: Option<(usize, usize)>,
-    /// What follows the declaration could not be read, so it may be a part of something else.
-    pub is_cut_short: bool,
-    pub lost_names: Vec<EcoString>,
-}
-
-pub(crate) enum Piece {
+pub(super) enum Piece {
     Text(Span),
     Hole(NodeId),
 }
 
-impl<'a> Builder<'a> {
-    pub fn new(source: &'a str, tokens: &'a [Token]) -> Self {
-        let (exprs, spans) = (Vec::with_capacity(tokens.len()), Vec::with_capacity(tokens.len()));
-        Builder {
-            source,
-            tokens,
-            exprs,
-            spans,
-            raw_strings: Vec::new(),
-            errors: Vec::new(),
-            derailed: None,
-            is_cut_short: false,
-            lost_names: Vec::new(),
-        }
+impl Parser<'_> {
+    /// A node that ends with the token that was taken last.
+    pub(super) fn node(&mut self, start: u32, expr: Expr) -> NodeId {
+        self.node_at(Span { start, end: self.previous().end.max(start) }, expr)
     }
 
-    pub fn expr(&mut self, start: u32, expr: Expr, end: u32) -> NodeId {
+    fn node_at(&mut self, span: Span, expr: Expr) -> NodeId {
         self.exprs.push(expr);
-        self.spans.push(Span { start, end: end.max(start) });
+        self.spans.push(span);
         NodeId(self.exprs.len() as u32 - 1)
     }
 
-    pub fn text(&self, start: u32, end: u32) -> EcoString {
-        self.source[Span { start, end }.range()].into()
+    pub(super) fn text(&self, span: Span) -> EcoString {
+        self.source[span.range()].into()
     }
 
-    pub fn name(&mut self, start: u32, end: u32) -> Name {
-        Name { id: self.expr(start, Expr::Error, end), text: self.text(start, end) }
+    pub(super) fn name(&mut self) -> Read<Name> {
+        self.expect(Kind::Word).map(|()| self.name_at(self.previous()))
     }
 
-    pub fn ty(&mut self, start: u32, kind: TypeKind, end: u32) -> TypeExpr {
-        TypeExpr { id: self.expr(start, Expr::Error, end), kind: Box::new(kind) }
+    pub(super) fn name_at(&mut self, span: Span) -> Name {
+        Name { id: self.node_at(span, Expr::Error), text: self.text(span) }
     }
 
-    pub fn recover(&mut self, recovery: ErrorRecovery<u32, Kind, &'static str>, skipped: Span) {
-        if self.derailed.is_some() {
-            return;
-        }
-        self.errors.extend(messages::describe(self.source, self.tokens, &recovery.error));
-        let index = |offset: u32| self.tokens.partition_point(|token| token.span.start < offset);
-        let skipped = index(skipped.start)..index(skipped.end.max(skipped.start));
-        self.lost_names
-            .extend(recovery::declared_names(self.source, &self.tokens[skipped.clone()]));
-        if !recovery::is_clean(self.tokens, skipped) {
-            self.derailed =
-                Some((messages::fault_index(self.tokens, &recovery.error), self.errors.len()));
-        }
-    }
-
-    pub fn report(&mut self, error: SyntaxError) -> Expr {
+    fn report(&mut self, error: SyntaxError) -> Expr {
         self.errors.push(error);
         Expr::Error
     }
 
-    pub fn colon_for_assign(&mut self, start: u32, end: u32) {
-        let message = "a name and its value are joined by `=`, not `:`";
-        self.report(
-            SyntaxError::new(Span { start, end }, message, "write `name = value`").fixed_by(" ="),
-        );
-    }
-
-    pub fn number(&mut self, start: u32, end: u32) -> Expr {
-        let span = Span { start, end };
+    pub(super) fn number(&mut self, span: Span) -> Expr {
         let written = &self.source[span.range()];
         if let Ok(number) = written.parse()
             && !written.starts_with('0')
@@ -119,10 +70,10 @@ impl<'a> Builder<'a> {
     }
 
     /// A literal; `pieces` is `None` if it has no holes.
-    pub fn string(&mut self, start: u32, pieces: Option<Vec<Piece>>, end: u32) -> NodeId {
-        let expr =
-            self.cook(Span { start, end }, pieces).unwrap_or_else(|error| self.report(error));
-        let node = self.expr(start, expr, end);
+    pub(super) fn literal(&mut self, start: u32, pieces: Option<Vec<Piece>>) -> NodeId {
+        let span = Span { start, ..self.previous() };
+        let expr = self.cook(span, pieces).unwrap_or_else(|error| self.report(error));
+        let node = self.node_at(span, expr);
         if self.source[start as usize..].starts_with('r') {
             self.raw_strings.push(node);
         }
@@ -134,7 +85,7 @@ impl<'a> Builder<'a> {
         if pieces.is_none() && !matches!(cook.quote.flavor, Flavor::Script(_)) {
             return Ok(Expr::String(cook.text(cook.body)?));
         }
-        let mut parts = Vec::new();
+        let mut parts = Vec::with_capacity(pieces.as_ref().map_or(1, Vec::len));
         for piece in pieces.unwrap_or_else(|| vec![Piece::Text(cook.body)]) {
             match piece {
                 Piece::Hole(hole) => parts.push(hole),
@@ -142,7 +93,7 @@ impl<'a> Builder<'a> {
                     let span = cook.clip(span);
                     let text = cook.text(span)?;
                     if !text.is_empty() {
-                        parts.push(self.expr(span.start, Expr::String(text), span.end));
+                        parts.push(self.node_at(span, Expr::String(text)));
                     }
                 }
             }
@@ -154,7 +105,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The text of a literal that may have no holes, such as a type's member.
-    pub fn constant(&mut self, node: NodeId) -> Option<EcoString> {
+    pub(super) fn constant(&mut self, node: NodeId) -> Option<EcoString> {
         match &self.exprs[node.index()] {
             Expr::String(text) => return Some(text.clone()),
             Expr::Error => {}
@@ -167,7 +118,7 @@ impl<'a> Builder<'a> {
         None
     }
 
-    pub fn map_comprehension(&mut self, entry: Entry, clauses: Vec<Clause>) -> Expr {
+    pub(super) fn map_comprehension(&mut self, entry: Entry, clauses: Box<[Clause]>) -> Expr {
         let span = self.spans[entry.key.unwrap_or(entry.value).index()];
         let written = &self.source[span.range()];
         if entry.key.is_none() {
@@ -181,7 +132,7 @@ impl<'a> Builder<'a> {
                     .fixed_by(&fixed),
             )
         } else {
-            Expr::Comprehension { key: entry.key, value: entry.value, clauses: clauses.into() }
+            Expr::Comprehension { key: entry.key, value: entry.value, clauses }
         }
     }
 }

@@ -1,3 +1,0 @@
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    lalrpop::process_src()
-}
