@@ -47,6 +47,7 @@ pub fn prepare_huge_page() {
         _ = madvise(at(LEAD).cast(), PAGE, Advice::LinuxHugepage);
         _ = madvise(at(LEAD).cast(), 1, Advice::LinuxPopulateWrite);
     }
+    CLAIMED.fetch_max(LEAD, Relaxed);
 }
 
 pub fn holds(block: *mut u8) -> bool {

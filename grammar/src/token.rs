@@ -36,6 +36,8 @@ pub struct Token {
     pub span: Span,
 }
 
+// With padding in them, tokens are copied in odd pieces.
+#[repr(u32)]
 #[rustfmt::skip]
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r]+")]

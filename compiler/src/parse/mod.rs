@@ -2,11 +2,12 @@
 
 mod text;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use ecow::EcoString;
 use nodecfg_grammar::ast::{NodeId, Tree};
-use nodecfg_grammar::{ItemKind, Parsed, Span};
+use nodecfg_grammar::{ItemKind, ItemRange, Parsed, Span};
 use rustc_hash::FxHashMap;
 pub use text::source_text;
 pub(crate) use text::{clean, decode, readable_text, unreadable};
@@ -50,16 +51,20 @@ struct Outline {
 
 #[salsa::tracked]
 fn outline(db: &dyn Db, file: SourceFile) -> Outline {
-    let ranges = nodecfg_grammar::split(source_text(db, file));
+    let std_path = file.path(db).to_str().filter(|_| file.is_std(db));
+    let ranges: Cow<[ItemRange]> = match std_path.and_then(nodecfg_stdlib::items) {
+        Some(ranges) => ranges.into(),
+        None => nodecfg_grammar::split(source_text(db, file)).into(),
+    };
     let mut repeats: FxHashMap<(ItemKind, &str), u32> = FxHashMap::default();
     repeats.reserve(ranges.len());
-    let identify = |range: &nodecfg_grammar::ItemRange<'_>, repeat: u32| {
+    let identify = |range: &ItemRange, repeat: u32| {
         ItemId::new(db, file, range.kind, EcoString::from(range.name), repeat)
     };
     let mut outline =
         Outline { items: Vec::with_capacity(ranges.len()), spans: FxHashMap::default() };
     outline.spans.reserve(ranges.len());
-    for range in &ranges {
+    for range in ranges.iter() {
         let repeat = repeats.entry((range.kind, range.name)).or_default();
         let item = identify(range, *repeat);
         *repeat += 1;
