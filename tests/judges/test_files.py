@@ -20,6 +20,8 @@ def test_files_are_byte_exact(project, node, boot):
         b"\x01\x7f\x00",
         bytes(range(256)) * 40,
         b"x" * 140_000,
+        # Bash keeps a here-document in a file if a pipe cannot hold it.
+        b"line\n" * 14_000,
     ]
     for index, content in enumerate(contents):
         project.write(f"{index}.bin", content)

@@ -72,12 +72,13 @@ step() {
 # put PATH MODE USER:[GROUP] SOURCE...
 ## Each program that starts costs a millisecond or two, so few do.
 put() {
-  local path=$1 group=${3#*:}
+  local path=$1 group=${3#*:} save
   [[ -d ${1%/*}/ && ! -L $1 ]] || { path=$(realpath -m "$1"); mkdir -p "${path%/*}/"; }
   new=${path%/*}/.nodecfg.$$
   trap '[[ ! -e $new ]] || rm "$new"' EXIT
   ## The file is private until it is whole and has its owner.
-  "${@:4}" | install -Tm "$2" -o "${3%:*}" -g "${group:-$(id -g "${3%:*}")}" /dev/stdin "$new"
+  save=(install -Tm "$2" -o "${3%:*}" -g "${group:-$(id -g "${3%:*}")}" /dev/stdin "$new")
+  if [[ $4 == cat && $# == 4 ]]; then "${save[@]}"; else "${@:4}" | "${save[@]}"; fi
   if [[ -e $path ]]; then
     ## A file that is right already keeps its time, so that nothing which watches it stirs.
     is_same "$path" "$new" && return
