@@ -3,7 +3,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use nodecfg_compiler::Database;
+use nodecfg_compiler::{Code, Database, Parameter, Report, Request};
 use serde_json::json;
 
 use crate::Reported;
@@ -106,16 +106,16 @@ impl Diff {
         }
         let mut db = Database::new(revision);
         db.set_parameters(self.parameters.0.clone());
-        let request = nodecfg_compiler::Request {
+        let request = Request {
             files,
             roles: self.role.clone().map(|role| vec![role]),
             needs_parameters: true,
         };
         let mut build = nodecfg_compiler::build(&db, &request);
         // A role or a parameter may well be new, and old warnings are no news.
-        let is_of_parameters = |report: &nodecfg_compiler::Report| {
-            report.code == nodecfg_compiler::Code::UnknownName
-                && report.message.starts_with("there is no parameter")
+        let is_of_parameters = |report: &Report| {
+            let file = Parameter::File(report.location.file.path(&db).to_owned());
+            report.code == Code::UnknownName && self.parameters.0.contains(&file)
         };
         build.reports.retain(|report| report.is_error() && !is_of_parameters(report));
         crate::diagnostics::show(&db, &build.reports, &[]).map_err(|_| {

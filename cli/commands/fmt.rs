@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use nodecfg_compiler::parse::source_text;
-use nodecfg_compiler::{Code, Database, Db, Disk, Request};
+use nodecfg_compiler::{Code, Database, Disk, Request};
 
 use crate::diagnostics::{self, plural, shown_path};
 use crate::inputs::{absolute, source_files};
@@ -28,8 +28,7 @@ impl Fmt {
         if self.paths == [Path::new("-")] {
             let (mut text, path) = (String::new(), absolute(Path::new("<stdin>")));
             std::io::stdin().read_to_string(&mut text).context("cannot read standard input")?;
-            db.set_text(&path, &text);
-            return match (formatted(&db, &path)?, self.check) {
+            return match (formatted(&mut db, &path, &text)?, self.check) {
                 (new, true) if new != text => bail!("standard input is not formatted"),
                 (_, true) => Ok(()),
                 (new, false) => Ok(std::io::stdout().write_all(new.as_bytes())?),
@@ -37,7 +36,7 @@ impl Fmt {
         }
         let (mut changed, mut outcome) = (0, Ok(()));
         for path in source_files(&self.paths)? {
-            match self.file(&db, &path) {
+            match self.file(&mut db, &path) {
                 Ok(is_changed) => changed += usize::from(is_changed),
                 Err(error) => {
                     crate::complain(&error);
@@ -51,10 +50,10 @@ impl Fmt {
         outcome
     }
 
-    fn file(&self, db: &Database, path: &Path) -> Result<bool> {
+    fn file(&self, db: &mut Database, path: &Path) -> Result<bool> {
         let old = std::fs::read_to_string(path)
             .with_context(|| format!("cannot read {}", shown_path(path)))?;
-        let new = formatted(db, path)?;
+        let new = formatted(db, path, &old)?;
         // A checkout on Windows keeps its line endings.
         let new = if old.split('\n').next().is_some_and(|line| line.ends_with('\r')) {
             new.replace('\n', "\r\n")
@@ -72,8 +71,8 @@ impl Fmt {
     }
 }
 
-fn formatted(db: &Database, path: &Path) -> Result<String> {
-    let file = db.file(path);
+fn formatted(db: &mut Database, path: &Path, old: &str) -> Result<String> {
+    let file = db.set_text(path, old);
     let text = source_text(db, file);
     if let Some(new) = nodecfg_grammar::format(text).filter(|_| !text.is_empty()) {
         return Ok(new);

@@ -205,6 +205,8 @@ fn long_chains_of_mistakes_end() {
         ["let a = $", "", "b", ".a"],
         ["let a = $", "", "b", "()"],
         ["let a = $", "if ", "true", " { true }"],
+        ["let a = $", "match ", "", ""],
+        ["let a = $", "not - ", "", ""],
         ["type T = $", "List<", "", ""],
         ["$", "}", "", ""],
         ["$", "'", "", "`"],

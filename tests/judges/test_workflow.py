@@ -84,6 +84,15 @@ def test_diff_shows_changes_that_lines_alone_would_hide(project):
     assert "No newline at end of file" in text and "+(gzip)" in text
 
 
+def test_diff_takes_a_parameter_that_the_old_revision_lacks(project):
+    project.write("main.nodecfg", 'role a { directory("/old") }')
+    commit(project)
+    project.write("main.nodecfg", "param folder: String\nrole a { directory(folder) }")
+    project.write("prod.yaml", "folder: /new\n")
+    for given in ("--params=prod.yaml", "-pfolder=/new"):
+        assert "/new" in project.run("diff", "main.nodecfg", "--against=HEAD", given).stdout
+
+
 def test_diff_of_a_folder_sees_removed_files_links_and_submodules(project):
     project.write("real/motd", "old")
     (project.folder / "link").symlink_to("real")

@@ -11,6 +11,7 @@ use rustc_hash::FxBuildHasher;
 use crate::diagnostic::words::quoted;
 use crate::parse::ItemId;
 
+// As for `value::Kind`, a wide tag makes copies faster.
 #[repr(u64)]
 #[derive(Clone, Debug, PartialEq)]
 pub enum Type {

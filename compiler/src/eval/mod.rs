@@ -33,6 +33,7 @@ const BUDGET: u64 = 120_000_000;
 const MAX_DIAGNOSTICS: usize = 200;
 
 /// Why evaluation gave up. The cause has been recorded, here or by an earlier stage.
+// As for `Kind`, a wide tag makes results faster to copy.
 #[repr(u64)]
 #[derive(Clone, Copy, PartialEq)]
 enum Halt {

@@ -41,14 +41,13 @@ impl Step {
 /// The start of the first line that does more than prepare.
 fn headline(prefix: &str, script: &Script) -> String {
     let outline = script.outline();
-    let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', outline.as_bytes()).chain([outline.len()]);
-    let (text, mut first) = (&*outline, None);
-    let mut lines = ends
-        .map(|end| text[std::mem::replace(&mut start, end + 1)..end].trim())
+    let mut lines = outline
+        .lines()
+        .map(str::trim)
         .map(|line| if line.starts_with('{') { line.trim_start_matches("{ ") } else { line })
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
-        .inspect(|line| _ = first.get_or_insert(*line));
+        .peekable();
+    let first = lines.peek().copied();
     let prepares = |line: &str| {
         let first = &line
             [..line.bytes().position(|byte| matches!(byte, b' ' | b'=')).unwrap_or(line.len())];
@@ -59,17 +58,9 @@ fn headline(prefix: &str, script: &Script) -> String {
     let line = lines.find(|line| !prepares(line)).or(first).unwrap_or("");
     let mut name = String::with_capacity(64);
     name.push_str(prefix);
-    let (mut rest, mut room) = (line.trim_start_matches(QUOTING), 48);
-    while room > 0
-        && let Some(first) = rest.chars().next()
-    {
-        let is_plain = |byte: &u8| byte.is_ascii() && !QUOTING.contains(&char::from(*byte));
-        let plain = rest.bytes().take(room).take_while(is_plain).count();
-        let (taken, after) = rest.split_at(plain.max(first.len_utf8()));
-        name.push_str(if first == '…' { "_" } else { taken });
-        (rest, room) = (after.trim_start_matches(QUOTING), room - plain.max(1));
-    }
+    let mut shown = line.chars().filter(|character| !QUOTING.contains(character));
+    name.extend(shown.by_ref().take(48).map(|shown| if shown == '…' { '_' } else { shown }));
     name.truncate(name.trim_end().len());
-    name.push_str(if rest.is_empty() { "" } else { "..." });
+    name.push_str(if shown.next().is_some() { "..." } else { "" });
     name
 }

@@ -74,41 +74,42 @@ pub(crate) enum Encoding {
 
 impl Encoding {
     pub fn apply(self, text: &str, out: &mut impl Write) -> std::fmt::Result {
-        let is_plain = match self {
-            Encoding::Line | Encoding::Base64 => true,
-            Encoding::Shell => !text.bytes().any(|byte| byte == b'\''),
-            Encoding::Json | Encoding::PowerShell => false,
-        };
-        if is_plain {
-            return out.write_str(text);
-        }
-        let mut done = 0;
-        let needs_escape = |c: char| match self {
-            Encoding::Json => {
-                matches!(
-                    c,
-                    '"' | '\\' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-                ) || c.is_control()
+        match self {
+            Encoding::Line | Encoding::Base64 => out.write_str(text),
+            Encoding::Shell => escape(text, out, |c| c == '\'', |_, out| out.write_str(r"'\''")),
+            Encoding::PowerShell => {
+                let is_quote = |c| matches!(c, '\'' | '‘' | '’' | '‚' | '‛');
+                escape(text, out, is_quote, |quote, out| write!(out, "{quote}{quote}"))
             }
-            Encoding::Shell => c == '\'',
-            Encoding::PowerShell => matches!(c, '\'' | '‘' | '’' | '‚' | '‛'),
-            Encoding::Line | Encoding::Base64 => false,
-        };
-        for (at, character) in text.char_indices().filter(|(_, c)| needs_escape(*c)) {
-            out.write_str(&text[done..at])?;
-            done = at + character.len_utf8();
-            match (self, character) {
-                (Encoding::Shell, _) => out.write_str(r"'\''"),
-                (Encoding::PowerShell, quote) => write!(out, "{quote}{quote}"),
-                (_, '\n') => out.write_str(r"\n"),
-                (_, '\t') => out.write_str(r"\t"),
-                (_, '\r') => out.write_str(r"\r"),
-                (_, '"' | '\\') => write!(out, "\\{character}"),
-                _ => write!(out, "\\u{:04x}", character as u32),
-            }?;
+            Encoding::Json => escape(text, out, is_special_in_json, |special, out| match special {
+                '\n' => out.write_str(r"\n"),
+                '\t' => out.write_str(r"\t"),
+                '\r' => out.write_str(r"\r"),
+                '"' | '\\' => write!(out, "\\{special}"),
+                _ => write!(out, "\\u{:04x}", special as u32),
+            }),
         }
-        out.write_str(&text[done..])
     }
+}
+
+fn is_special_in_json(c: char) -> bool {
+    matches!(c, '"' | '\\' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        || c.is_control()
+}
+
+fn escape<W: Write>(
+    text: &str,
+    out: &mut W,
+    is_special: impl Fn(char) -> bool,
+    spell: impl Fn(char, &mut W) -> std::fmt::Result,
+) -> std::fmt::Result {
+    let mut done = 0;
+    for (at, special) in text.char_indices().filter(|(_, c)| is_special(*c)) {
+        out.write_str(&text[done..at])?;
+        spell(special, out)?;
+        done = at + special.len_utf8();
+    }
+    out.write_str(&text[done..])
 }
 
 impl Late {
