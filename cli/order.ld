@@ -19,6 +19,7 @@ SECTIONS { .text.often : {
 *.a:dl-find_object.o(.text*)
 *.a:dl-load.o(.text*)
 *.a:dl-lookup.o(.text*)
+*.a:dl-object.o(.text*)
 *.a:dl-open.o(.text*)
 *.a:dl-origin.o(.text*)
 *.a:dl-reloc-static-pie.o(.text*)
@@ -122,6 +123,7 @@ SECTIONS { .text.often : {
 *.a:syscall.o(.text*)
 *.a:tcgetattr.o(.text*)
 *.a:thread-freeres.o(.text*)
+*.a:unwind-dw2-fde-dip.o(.text*)
 *.a:wcslen.o(.text*)
 *.a:wcsnlen.o(.text*)
 *.a:wmemchr.o(.text*)
@@ -129,8 +131,9 @@ SECTIONS { .text.often : {
 *.a:write.o(.text*)
 *crt*.o(.text*)
 *( .text.main .text.startup*
-.text*.*salsa*runtime*Runtime*block*
+.text*.*salsa7runtime*block*
 .text*.*Condvar*wait*
+.text*.*RawMutex*lock_slow*
 .text*._RINvMNtCs*_4core3stre12trim_matchesNvMNtNtB5_4char7methodsc13is_whitespaceECs*_3std
 .text*._RINvMNtNtCs*_3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_6stdout0E0zEB7_
 .text*._RINvNtCs*_3std2io19default_read_to_endNtNtB4_2fs4FileEB4_
@@ -819,6 +822,7 @@ SECTIONS { .text.often : {
 .text*._ZN16nodecfg_compiler5parse6ItemId6is_std*
 .text*._ZN16nodecfg_compiler5parse6parsed*
 .text*._ZN16nodecfg_compiler5parse7outline*
+.text*._ZN16nodecfg_compiler5parse7text_of*
 .text*._ZN16nodecfg_compiler5parse9item_text*
 .text*._ZN16nodecfg_compiler5shell10strictness53_$LT$impl$u20$nodecfg_compiler..shell..walk..Walk$GT$11check_start*
 .text*._ZN16nodecfg_compiler5shell10strictness53_$LT$impl$u20$nodecfg_compiler..shell..walk..Walk$GT$17check_parentheses*
@@ -959,6 +963,7 @@ SECTIONS { .text.often : {
 .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h0f9b8797b13edd60E
 .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h2f809081f8652bb2E
 .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h857d1c89d7e0a10fE
+.text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17hd9750803166320b4E
 .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17hd9a9ea7edd8494ccE
 .text*._ZN3std4sync6poison5mutex14Mutex$LT$T$GT$4lock17h03bb8e26f2596b89E
 .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h149d316317e0c37aE
@@ -981,6 +986,7 @@ SECTIONS { .text.often : {
 .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17hb995f297fd3ec2e0E
 .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17hc34a93cbb58e0200E
 .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17hd0521c621c3b43dfE
+.text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17he0fed2bc0d2c44c4E
 .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17hec5f489348e108d9E
 .text*._ZN3std6thread5local17LocalKey$LT$T$GT$4with*
 .text*._ZN43_$LT$T$u20$as$u20$inventory..ErasedNode$GT$6submit*
@@ -1157,6 +1163,7 @@ SECTIONS { .text.often : {
 .text*._ZN4core3ptr76drop_in_place$LT$$u5b$shuck_parser..parser..lexer..LexedWordSegment$u5d$$GT$*
 .text*._ZN4core3ptr77drop_in_place$LT$$u5b$nodecfg_compiler..value..text..Text$u3b$$u20$5$u5d$$GT$*
 .text*._ZN4core3ptr78drop_in_place$LT$alloc..vec..Vec$LT$nodecfg_compiler..emit..mime..Part$GT$$GT$*
+.text*._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$nodecfg_grammar..parse..SyntaxError$GT$$GT$17h373b6ce2e5989555E
 .text*._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$nodecfg_grammar..parse..SyntaxError$GT$$GT$17he6c2a60ed8fcd171E
 .text*._ZN4core3ptr80drop_in_place$LT$alloc..boxed..Box$LT$$u5b$shuck_ast..ast..Redirect$u5d$$GT$$GT$17h4c82041132ceff54E
 .text*._ZN4core3ptr81drop_in_place$LT$alloc..vec..Vec$LT$nodecfg_compiler..check..narrow..Fact$GT$$GT$*

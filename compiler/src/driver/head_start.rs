@@ -49,10 +49,9 @@ fn check_from_the_end(db: &Database, roots: &[SourceFile]) {
     for &item in files.iter().flat_map(|file| items(db, *file)).rev().take(MAX_ITEMS) {
         match item.kind(db) {
             ItemKind::Callable => _ = item_diagnostics(db, item),
-            ItemKind::Role => {
-                resolved(db, item).items().rev().for_each(|used| _ = checked(db, used))
-            }
-            _ => {}
+            ItemKind::Role => {}
+            _ => continue,
         }
+        resolved(db, item).items().rev().for_each(|used| _ = checked(db, used));
     }
 }
