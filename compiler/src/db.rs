@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::mpsc::SyncSender;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 use salsa::{Durability, Setter};
@@ -88,8 +89,11 @@ pub struct Database {
     known: Arc<Mutex<FxHashMap<PathBuf, SourceFile>>>,
     builtins: Option<SourceFile>,
     progress: Arc<Progress>,
-    first_roots: Arc<OnceLock<Vec<SourceFile>>>,
+    helper: Option<Helper>,
 }
+
+/// A thread that waits for a snapshot, and for the files of a build.
+type Helper = SyncSender<(Database, Vec<SourceFile>)>;
 
 /// How far the current stage of a build has come. No query depends on it.
 #[derive(Default)]
@@ -176,7 +180,7 @@ impl Database {
             known: Arc::default(),
             builtins: None,
             progress: Arc::default(),
-            first_roots: Arc::default(),
+            helper: None,
         };
         db.builtins = db.std_file("std/builtin.nodecfg");
         db
@@ -186,9 +190,13 @@ impl Database {
         &self.progress
     }
 
-    /// The files that the first build was asked for. No query depends on it.
-    pub(crate) fn first_roots(&self) -> &OnceLock<Vec<SourceFile>> {
-        &self.first_roots
+    pub(crate) fn with_helper(self, helper: Helper) -> Database {
+        Database { helper: Some(helper), ..self }
+    }
+
+    /// Only the first build gets any. No result depends on it.
+    pub(crate) fn ask_for_help(&self, roots: &[SourceFile]) {
+        self.helper.iter().for_each(|helper| _ = helper.try_send((self.clone(), roots.to_vec())));
     }
 
     pub fn set_parameters(&mut self, parameters: Vec<Parameter>) {

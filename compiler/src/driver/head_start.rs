@@ -1,4 +1,5 @@
-//! Makes a command's database on another core, while the command reads its arguments.
+//! Makes a command's database on another core while the command reads its arguments, and then helps
+//! with its first build.
 
 use std::sync::mpsc::{Receiver, sync_channel};
 
@@ -21,10 +22,13 @@ impl HeadStart {
     pub fn begin() -> HeadStart {
         let (sender, receiver) = sync_channel(1);
         threads::start(move || {
-            let db = Database::without_parameters(Disk);
+            let (helper, builds) = sync_channel(1);
+            let db = Database::without_parameters(Disk).with_helper(helper);
             _ = sender.send(db.clone());
-            prepare_common_steps(&db);
-            db.first_roots().get().into_iter().for_each(|roots| check_from_the_end(&db, roots));
+            // This thread waits without a snapshot, since one would block every change.
+            prepare_common_steps(db);
+            let first_build = builds.into_iter().next();
+            first_build.into_iter().for_each(|(db, roots)| check_from_the_end(&db, &roots));
         });
         HeadStart(receiver)
     }
@@ -35,11 +39,11 @@ impl HeadStart {
     }
 }
 
-fn prepare_common_steps(db: &Database) {
-    let builtins = scope(db, db.builtins());
+fn prepare_common_steps(db: Database) {
+    let builtins = scope(&db, db.builtins());
     for step in ["shell", "file"].iter().filter_map(|name| builtins.get(Namespace::Callable, name))
     {
-        native_defaults(db, step);
+        native_defaults(&db, step);
     }
 }
 

@@ -84,7 +84,7 @@ pub fn build<'db>(db: &'db Database, request: &Request) -> Build<'db> {
         unfinished: None,
     };
     let roots: Vec<SourceFile> = request.files.iter().map(|path| db.file(path)).collect();
-    db.first_roots().get_or_init(|| roots.clone());
+    db.ask_for_help(&roots);
     let files = imported_files(db, &roots);
     let all_items: Vec<ItemId> = files.iter().flat_map(|file| items(db, *file)).copied().collect();
     let is_root: FxHashSet<SourceFile> = roots.iter().copied().collect();
