@@ -70,15 +70,14 @@ step() {
 }
 
 # put PATH MODE USER:[GROUP] SOURCE...
-## Each program that starts costs a millisecond or two, so few do.
+## Each program that starts costs a millisecond or two, so few do, and they load no locale.
 put() {
-  local path=$1 group=${3#*:} save
+  local LC_ALL=C path=$1 group=${3#*:}
   [[ -d ${1%/*}/ && ! -L $1 ]] || { path=$(realpath -m "$1"); mkdir -p "${path%/*}/"; }
   new=${path%/*}/.nodecfg.$$
   trap '[[ ! -e $new ]] || rm "$new"' EXIT
   ## The file is private until it is whole and has its owner.
-  save=(install -Tm "$2" -o "${3%:*}" -g "${group:-$(id -g "${3%:*}")}" /dev/stdin "$new")
-  if [[ $4 == cat && $# == 4 ]]; then "${save[@]}"; else "${@:4}" | "${save[@]}"; fi
+  "${@:4}" | install -Tm "$2" -o "${3%:*}" -g "${group:-$(id -g "${3%:*}")}" /dev/stdin "$new"
   if [[ -e $path ]]; then
     ## A file that is right already keeps its time, so that nothing which watches it stirs.
     is_same "$path" "$new" && return
@@ -88,8 +87,9 @@ put() {
   mv -fTZ "$new" "$path"
 }
 
+## It counts bytes, as `put` has set the locale.
 is_same() {
-  local LC_ALL=C IFS='' a b
+  local IFS='' a b
   a=$(stat -c%f:%u:%g:%s "$@")
   [[ ${a%$'\n'*} == "${a#*$'\n'}" ]] || return
   ## `read` fails when it has all of a short text.
