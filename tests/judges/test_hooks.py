@@ -58,6 +58,13 @@ def test_the_boot_and_its_exit_hooks_can_fire_a_hook(node, boot):
     assert node.read("/srv/runs.log") == "x\nx\n"
 
 
+def test_a_hook_keeps_text_that_is_not_ascii(node, boot):
+    steps = 'file("/srv/é", "ツ\'\\\\ 😀\\n")\nshell(sh"word=ツ; echo ${#word} $word >/srv/seen")'
+    boot(f"hook h on manual() {{\n{steps}\n}}", TRIGGER)
+    node.run("env -i /srv/h")
+    assert (node.read("/srv/é"), node.read("/srv/seen")) == ("ツ'\\ 😀\n", "1 ツ\n")
+
+
 def test_the_environment_is_saved_for_hooks(node, boot):
     hooks = """
         hook h on manual() { shell(sh"echo \\"${A:-none} ${B:-none}\\" >/srv/seen") }
