@@ -167,7 +167,7 @@ impl<'a> Changes<'a> {
             (path, Found::Nothing) => {
                 create(&path, output).with_context(|| format!("cannot write {}", path.display()))
             }
-            (path, _) => replace(&path, output.bytes(), output.is_executable),
+            (path, _) => replace(&path, &output.bytes(), output.is_executable),
         })?;
         if self.stale.is_empty() {
             Ok(())
@@ -199,12 +199,12 @@ fn compare(path: &Path, output: &Output) -> Result<Found> {
         let mut file = File::open(path)?;
         let metadata = file.metadata()?;
         if !metadata.is_file()
-            || metadata.len() != output.bytes().len() as u64
+            || metadata.len() != output.size() as u64
             || is_executable(&metadata).is_some_and(|is| is != output.is_executable)
         {
             return Ok(false);
         }
-        let mut buffer = vec![0; output.bytes().len().min(1 << 20)];
+        let mut buffer = vec![0; output.size().min(1 << 20)];
         for chunk in output.bytes().chunks(1 << 20) {
             file.read_exact(&mut buffer[..chunk.len()])?;
             if buffer[..chunk.len()] != *chunk {
@@ -248,7 +248,7 @@ fn create(path: &Path, output: &Output) -> std::io::Result<()> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         open_new(path, output.is_executable)
     })?;
-    file.write_all(output.bytes())
+    file.write_all(&output.bytes())
 }
 
 /// Replaces a file atomically.

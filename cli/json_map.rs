@@ -38,7 +38,7 @@ pub fn print(build: &Build) -> Result<()> {
 /// With a comma before it.
 fn json_member(name: &str, output: &Output, out: &mut Vec<u8>) {
     let (name, value): (Cow<str>, Cow<str>) = match output.as_text() {
-        Some(text) => (name.into(), text.into()),
+        Some(text) => (name.into(), text),
         None => (format!("{name}.base64").into(), BASE64_STANDARD.encode(output.bytes()).into()),
     };
     for (before, text) in [(",\n  ", name), (": ", value)] {

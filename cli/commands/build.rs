@@ -94,7 +94,7 @@ impl Build {
             .unwrap_or(0);
         let folder = self.out.join("").display().to_string();
         for (name, output) in outputs {
-            let size = output.bytes().len();
+            let size = output.size();
             write!(out, "{folder}{name:width$} {:>8} bytes", thousands(size))?;
             match output.limit {
                 Some(limit) => writeln!(

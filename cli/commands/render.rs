@@ -30,7 +30,7 @@ impl Render {
         if self.base64 {
             writeln!(out, "{}", BASE64_STANDARD.encode(bytes))?
         } else {
-            out.write_all(bytes)?
+            out.write_all(&bytes)?
         }
         Ok(out.flush()?)
     }

@@ -31,7 +31,7 @@ impl Show {
         let build = inputs::build(&db, &[self.file], self.role.as_slice())?;
         let text = if self.json {
             let role = |role: &Role| {
-                let outputs = role.outputs.iter().map(|output| json!({ "name": *output.name, "bytes": output.bytes().len(), "limit": output.limit }));
+                let outputs = role.outputs.iter().map(|output| json!({ "name": *output.name, "bytes": output.size(), "limit": output.limit }));
                 json!({ "name": role.name, "steps": as_json(&db, &role.view(&*db).steps), "outputs": outputs.collect::<Value>() })
             };
             format!("{:#}\n", json!({ "roles": build.roles.iter().map(role).collect::<Value>() }))
@@ -69,7 +69,7 @@ pub fn role_tree(db: &Database, role: &Role) -> String {
             "  {} {}: {}{limit} bytes\n",
             paint(DIM, "=>"),
             output.name,
-            thousands(output.bytes().len())
+            thousands(output.size())
         );
     }
     text

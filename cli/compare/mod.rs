@@ -64,7 +64,11 @@ impl Side {
         for (path, output) in build.outputs() {
             side.add(
                 &path,
-                if output.destinations.is_empty() { output.bytes().to_vec() } else { Vec::new() },
+                if output.destinations.is_empty() {
+                    output.bytes().into_owned()
+                } else {
+                    Vec::new()
+                },
             );
         }
         for role in &build.roles {

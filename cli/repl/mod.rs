@@ -111,7 +111,7 @@ impl Session {
                 Ok(render::output(&build, output)?
                     .as_text()
                     .context("that output is binary")?
-                    .to_owned())
+                    .into_owned())
             }
             "set" => self.set(rest),
             "load" => self.load(absolute(Path::new(rest))),

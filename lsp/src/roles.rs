@@ -20,30 +20,29 @@ pub fn lenses(snapshot: &Snapshot, file: SourceFile) -> Value {
         .map(|(role, is_one_of_many)| {
             let limited =
                 role.outputs.iter().filter_map(|output| Some((output, output.limit?.max(1))));
-            let size =
-                match limited.max_by_key(|(output, limit)| output.bytes().len() * 1000 / limit) {
-                    Some((output, limit)) => {
-                        let size = output.bytes().len();
-                        format!(
-                            "{}: {} of {} bytes ({}%)",
-                            output.name,
-                            thousands(size),
-                            thousands(limit),
-                            (size * 100).div_ceil(limit)
-                        )
-                    }
-                    None => {
-                        let is_excess = |report: &&Report| {
-                            report.code == Code::TooLarge
-                                && report.roles.iter().any(|name| *name == role.name)
-                        };
-                        build
-                            .reports
-                            .iter()
-                            .find(is_excess)
-                            .map_or("Preview".to_owned(), |report| report.message.replace('`', ""))
-                    }
-                };
+            let size = match limited.max_by_key(|(output, limit)| output.size() * 1000 / limit) {
+                Some((output, limit)) => {
+                    let size = output.size();
+                    format!(
+                        "{}: {} of {} bytes ({}%)",
+                        output.name,
+                        thousands(size),
+                        thousands(limit),
+                        (size * 100).div_ceil(limit)
+                    )
+                }
+                None => {
+                    let is_excess = |report: &&Report| {
+                        report.code == Code::TooLarge
+                            && report.roles.iter().any(|name| *name == role.name)
+                    };
+                    build
+                        .reports
+                        .iter()
+                        .find(is_excess)
+                        .map_or("Preview".to_owned(), |report| report.message.replace('`', ""))
+                }
+            };
             let title = if is_one_of_many { format!("{}/{size}", role.name) } else { size };
             (Location::of(db, role.origin).span, role.name, title)
         });
@@ -83,8 +82,8 @@ pub fn preview(snapshot: &Snapshot, file: SourceFile, role: &str) -> Value {
         .iter()
         .flat_map(|role| role.outputs)
         .chain(&build.shared)
-        .filter(|output| output.destinations.is_empty() || output.bytes().len() < 1 << 20);
-    let outputs = outputs.map(|output| json!({ "name": *output.name, "text": output.as_text(), "size": output.bytes().len(), "limit": output.limit }));
+        .filter(|output| output.destinations.is_empty() || output.size() < 1 << 20);
+    let outputs = outputs.map(|output| json!({ "name": *output.name, "text": output.as_text(), "size": output.size(), "limit": output.limit }));
     let errors =
         build.reports.iter().filter(|report| report.is_error()).map(|report| &report.message);
     // Settings hold the parameters of every file, so one that this file lacks is no mistake.

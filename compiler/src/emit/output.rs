@@ -1,9 +1,11 @@
 //! A finished output.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use ecow::EcoString;
 
+use super::bash::Listing;
 use crate::plan::Content;
 use crate::value::{Kind, Value};
 
@@ -22,28 +24,43 @@ pub struct Output {
 #[derive(Clone)]
 enum Body {
     Text(EcoString),
+    /// Text before and after a script. Held whole, such outputs would be half of a build's memory.
+    Around(EcoString, Arc<Listing>, EcoString),
     Bytes(Arc<Vec<u8>>),
 }
 
 impl Output {
-    pub(super) fn text(name: &str, text: EcoString) -> Output {
+    fn new(name: &str, body: Body) -> Output {
         Output {
             name: name.into(),
-            body: Body::Text(text),
+            body,
             is_executable: false,
             limit: None,
             destinations: Vec::new(),
         }
     }
 
+    pub(super) fn text(name: &str, text: EcoString) -> Output {
+        Output::new(name, Body::Text(text))
+    }
+
     pub(super) fn binary(name: &str, bytes: Arc<Vec<u8>>) -> Output {
-        Output {
-            name: name.into(),
-            body: Body::Bytes(bytes),
-            is_executable: false,
-            limit: None,
-            destinations: Vec::new(),
-        }
+        Output::new(name, Body::Bytes(bytes))
+    }
+
+    /// As `text`, but keeps no copy of the script if the text holds it.
+    pub(super) fn around(name: &str, text: EcoString, script: Option<Arc<Listing>>) -> Output {
+        let shared = script.and_then(|script| {
+            let (before, after) = memchr::memchr_iter(b'#', text.as_bytes()).find_map(|start| {
+                let (before, rest) = text.split_at(start);
+                Some((
+                    before,
+                    script.pieces().try_fold(rest, |rest, piece| rest.strip_prefix(piece))?,
+                ))
+            })?;
+            Some(Body::Around(before.into(), script, after.into()))
+        });
+        Output::new(name, shared.unwrap_or(Body::Text(text)))
     }
 
     /// `content` has no late value.
@@ -58,18 +75,36 @@ impl Output {
         }
     }
 
-    pub fn bytes(&self) -> &[u8] {
+    /// In bytes.
+    pub fn size(&self) -> usize {
         match &self.body {
-            Body::Text(text) => text.as_bytes(),
-            Body::Bytes(bytes) => bytes,
+            Body::Around(before, script, after) => {
+                before.len() + script.pieces().map(str::len).sum::<usize>() + after.len()
+            }
+            _ => self.bytes().len(),
+        }
+    }
+
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        match &self.body {
+            Body::Text(text) => text.as_bytes().into(),
+            Body::Around(before, script, after) => {
+                joined(before, script, after).into_bytes().into()
+            }
+            Body::Bytes(bytes) => bytes[..].into(),
         }
     }
 
     /// Unless it is binary.
-    pub fn as_text(&self) -> Option<&str> {
+    pub fn as_text(&self) -> Option<Cow<'_, str>> {
         match &self.body {
-            Body::Text(text) => Some(text),
-            Body::Bytes(bytes) => std::str::from_utf8(bytes).ok(),
+            Body::Text(text) => Some(text.as_str().into()),
+            Body::Around(before, script, after) => Some(joined(before, script, after).into()),
+            Body::Bytes(bytes) => std::str::from_utf8(bytes).ok().map(Cow::from),
         }
     }
+}
+
+fn joined(before: &str, script: &Listing, after: &str) -> String {
+    [before].into_iter().chain(script.pieces()).chain([after]).collect::<Vec<_>>().concat()
 }

@@ -47,9 +47,9 @@ impl<'a> Emitter<'a> {
                 self.refuse_hopeless(target, "user-data", packing)?;
                 let payload = self.user_data(target, packing, false)?;
                 let mut outputs = self.outputs("user-data", payload)?;
-                if packing.gzip && !outputs[0].bytes().is_empty() {
+                if packing.gzip && outputs[0].size() > 0 {
                     outputs[0] =
-                        Output::binary("user-data", Arc::new(size::gzip(outputs[0].bytes())));
+                        Output::binary("user-data", Arc::new(size::gzip(&outputs[0].bytes())));
                 }
                 self.within_limit(
                     outputs,
@@ -86,10 +86,8 @@ impl<'a> Emitter<'a> {
                     .via(&first.trace),
             ]);
         }
-        Ok([Output::text(name, payload.text.into_known_part())]
-            .into_iter()
-            .chain(payload.objects)
-            .collect())
+        let output = Output::around(name, payload.text.into_known_part(), payload.listing);
+        Ok([output].into_iter().chain(payload.objects).collect())
     }
 
     pub fn refuse_hopeless(&self, target: &Target, name: &str, packing: &Packing) -> Emitted<()> {
@@ -115,15 +113,15 @@ impl<'a> Emitter<'a> {
         packing: &Packing,
         may_gzip: bool,
     ) -> Emitted<Vec<Output>> {
-        let (name, bytes) = (&outputs[0].name, outputs[0].bytes());
-        if bytes.len() > packing.limit {
+        if outputs[0].size() > packing.limit {
+            let (name, bytes) = (&outputs[0].name, outputs[0].bytes());
             return Err(vec![size::too_large(
                 self.plan,
                 target,
                 name,
                 bytes.len(),
                 packing.limit,
-                may_gzip.then_some(bytes),
+                may_gzip.then_some(&bytes),
             )]);
         }
         outputs[0].limit = Some(packing.limit);

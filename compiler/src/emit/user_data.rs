@@ -1,8 +1,9 @@
 //! A role's script and its user data, with holes where CloudFormation has values to fill in.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use super::bash::{self, Options, Program};
+use super::bash::{self, Listing, Options, Program};
 use super::targets::{Emitted, Emitter};
 use super::{Deployed, Output, mime, powershell};
 use crate::diagnostic::{Code, Diagnostic};
@@ -14,13 +15,20 @@ use crate::value::{Text, Value};
 #[derive(Default)]
 pub(super) struct Payload {
     pub text: Text,
+    /// Of the role's script, which the text may hold as it is.
+    pub listing: Option<Arc<Listing>>,
     pub deployed: Vec<Deployed>,
     pub objects: Vec<Output>,
 }
 
 impl Payload {
     pub fn of(program: Program) -> Payload {
-        Payload { text: program.text(), deployed: program.deployed, objects: program.objects }
+        Payload {
+            text: program.text(),
+            listing: Some(program.listing),
+            deployed: program.deployed,
+            objects: program.objects,
+        }
     }
 
     /// Notes the deploy-time values in text that is not our script, and so cannot decode them.
@@ -57,6 +65,7 @@ impl<'a> Emitter<'a> {
             let known = self.program(Options::of(packing, in_place));
             return Ok(Payload {
                 text: known.1.clone(),
+                listing: Some(known.0.listing.clone()),
                 deployed: known.0.deployed.clone(),
                 objects: known.0.objects.clone(),
             });
@@ -70,7 +79,7 @@ impl<'a> Emitter<'a> {
         ];
         refuse_options(target, &options, "a Windows role")?;
         let (text, deployed) = powershell::script(self.plan);
-        Ok(Payload { text, deployed, objects: Vec::new() })
+        Ok(Payload { text, deployed, ..Payload::default() })
     }
 
     /// Before any compression of the whole.
@@ -134,7 +143,7 @@ impl<'a> Emitter<'a> {
                 Slot::Steps(_) => {
                     let script = if in_place { Payload::of(bash::bootstrap(self.plan)) } else { self.script(target, packing, false)? };
                     payload.deployed.extend(script.deployed);
-                    payload.objects = script.objects;
+                    (payload.listing, payload.objects) = (script.listing, script.objects);
                     ours(parts::SCRIPT, parts::name_for_steps(&slots), script.text)
                 }
                 Slot::CloudConfig(step, config) => {

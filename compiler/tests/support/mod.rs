@@ -50,7 +50,7 @@ pub fn outcome(db: &Database) -> Outcome {
     });
     let outputs = built.roles.iter().flat_map(|role| {
         role.outputs.iter().map(|output| {
-            let text = String::from_utf8_lossy(output.bytes()).into_owned();
+            let text = String::from_utf8_lossy(&output.bytes()).into_owned();
             (format!("{}/{}", role.name, output.name), text)
         })
     });

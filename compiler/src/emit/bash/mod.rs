@@ -7,6 +7,7 @@ mod staging;
 mod steps;
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -19,11 +20,26 @@ use crate::value::{Encoding, Hole, Text, Value};
 const PREAMBLE: &str = "#!/bin/bash\n# shellcheck disable=SC1003,SC1078,SC1079,SC1091,SC2016,SC2088,SC2317,SC2329\nset -euo pipefail\n";
 
 pub(crate) struct Program {
-    /// All but the preamble and the deploy-time values.
-    pub body: String,
+    pub listing: Arc<Listing>,
     pub deployed: Vec<Deployed>,
     /// What the loader fetches.
     pub objects: Vec<Output>,
+}
+
+/// A script without its deploy-time values. It holds no copy of the helpers.
+pub(crate) struct Listing {
+    helpers: Helpers,
+    own_code: String,
+}
+
+impl Listing {
+    pub fn pieces(&self) -> impl Iterator<Item = &str> {
+        [PREAMBLE].into_iter().chain(self.body())
+    }
+
+    fn body(&self) -> impl Iterator<Item = &str> {
+        ["\n"].into_iter().chain(self.helpers.code()).chain([self.own_code.as_str()])
+    }
 }
 
 /// How a script is written.
@@ -76,18 +92,20 @@ struct Writer<'a> {
 impl Program {
     /// The script, with a hole in its first lines for the base64 of each deploy-time value.
     pub fn text(&self) -> Text {
-        self.text_with(&self.body)
+        self.text_with(&self.listing.body().collect::<Vec<_>>())
     }
 
     /// As `text`, with the body compressed.
     pub fn compressed_text(&self) -> Text {
         let mut body = "code=$(base64 -d <<'END_64' | gzip -d\n".to_owned();
-        super::quote::base64_lines(&super::size::gzip(self.body.as_bytes()), "\n", &mut body);
-        self.text_with(&(body + "END_64\n)\neval \"$code\"\n"))
+        let code: String = self.listing.body().collect();
+        super::quote::base64_lines(&super::size::gzip(code.as_bytes()), "\n", &mut body);
+        self.text_with(&[&body, "END_64\n)\neval \"$code\"\n"])
     }
 
-    fn text_with(&self, body: &str) -> Text {
-        let mut text = Text::with_capacity(PREAMBLE.len() + body.len());
+    fn text_with(&self, body: &[&str]) -> Text {
+        let size: usize = body.iter().map(|piece| piece.len()).sum();
+        let mut text = Text::with_capacity(PREAMBLE.len() + size);
         text.push(PREAMBLE);
         if !self.deployed.is_empty() {
             text.push("deploy=(\n");
@@ -101,7 +119,7 @@ impl Program {
             }
             text.push(")\n");
         }
-        text.push(body);
+        body.iter().for_each(|piece| text.push(piece));
         text
     }
 }
@@ -219,16 +237,12 @@ impl<'a> Writer<'a> {
     }
 
     fn finish(self, code: &[&str]) -> Program {
-        let parts = || {
-            ["\n"]
-                .into_iter()
-                .chain(self.needs.helpers.code())
-                .chain([self.definitions.as_str()])
-                .chain(code.iter().copied())
-        };
-        let mut body = String::with_capacity(parts().map(str::len).sum());
-        body.extend(parts());
-        Program { body, deployed: self.late.deployed, objects: self.objects.unwrap_or_default() }
+        let own_code = [&[self.definitions.as_str()], code].concat().concat();
+        Program {
+            listing: Arc::new(Listing { helpers: self.needs.helpers, own_code }),
+            deployed: self.late.deployed,
+            objects: self.objects.unwrap_or_default(),
+        }
     }
 
     fn call(&mut self, helper: &Helper) -> &'static str {

@@ -73,7 +73,7 @@ impl<'a> Writer<'a> {
     fn stage(&mut self, content: &Value) -> Option<String> {
         let objects = self.objects.as_mut()?;
         let mut object = Output::of_content("", content);
-        object.name = format!("stage/{}", crate::sha256(object.bytes())).into();
+        object.name = format!("stage/{}", crate::sha256(&object.bytes())).into();
         object.is_executable = false;
         let path = format!("{}/{}", Plan::state_folder(&self.plan.name), object.name);
         if objects.iter().all(|known| known.name != object.name) {

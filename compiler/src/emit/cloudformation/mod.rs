@@ -82,7 +82,7 @@ pub(crate) fn merge<'a>(
         {
             let mut output = Output::text(&file.name(db), template::write(db, file, &value));
             output.limit = Some(template::LIMIT);
-            let (name, size) = (&output.name, output.bytes().len());
+            let (name, size) = (&output.name, output.size());
             if outputs.iter().any(|known| known.name == *name && known.bytes() == output.bytes()) {
                 continue;
             } else if !taken.insert(name.to_string().to_lowercase()) {
