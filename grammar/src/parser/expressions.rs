@@ -29,8 +29,8 @@ impl Parser<'_> {
             _ if self.sees(STRINGS) => return self.string(),
             _ if self.sees(ATOMS) => self.atom(),
             _ if self.sees(If) => return self.conditional(),
-            _ if !self.takes(OPENINGS) => return self.fail(OPENINGS),
-            OpenParen => Expr::Paren(self.expr_before(CloseParen)?),
+            _ if !self.takes(OPENINGS) => return Err(self.stuck()),
+            OpenParen => Expr::Paren(self.before(CloseParen, Self::expr)?),
             OpenBracket => self.bracketed_or_error(Self::list),
             OpenBrace => self.bracketed_or_error(Self::record),
             Match => self.matching()?,
@@ -57,7 +57,7 @@ impl Parser<'_> {
             let kind = self.kind;
             let whole = match kind {
                 _ if !self.takes(SUFFIXES) => return Ok(base),
-                OpenBracket => Expr::Index { base, index: self.expr_before(CloseBracket)? },
+                OpenBracket => Expr::Index { base, index: self.before(CloseBracket, Self::expr)? },
                 OpenParen => self.bracketed_or_error(|this| {
                     let arguments = this.separated(Self::argument, Comma, CloseParen)?;
                     Ok(Expr::Call { callee: base, arguments })
@@ -66,11 +66,6 @@ impl Parser<'_> {
             };
             base = self.node(start, whole);
         }
-    }
-
-    fn expr_before(&mut self, closer: Kind) -> Read<NodeId> {
-        let inner = self.expr()?;
-        self.expect(closer).map(|()| inner)
     }
 
     /// `(word "=")? expr`
@@ -172,8 +167,8 @@ impl Parser<'_> {
                 Piece::Text(self.previous())
             } else {
                 self.expect(HoleStart)?;
-                let hole =
-                    self.bracketed_or_error(|this| this.expr_before(HoleEnd).map(Expr::Hole));
+                let hole = self
+                    .bracketed_or_error(|this| this.before(HoleEnd, Self::expr).map(Expr::Hole));
                 let hole = match hole {
                     Expr::Error => Expr::Hole(self.node(start, Expr::Error)),
                     sound => sound,

@@ -94,20 +94,23 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, kind: Kind) -> Read<()> {
-        if self.takes(kind) { Ok(()) } else { self.fail(kind) }
+        if self.takes(kind) { Ok(()) } else { Err(self.stuck()) }
     }
 
-    fn fail<T>(&mut self, wanted: impl Into<Kinds>) -> Read<T> {
-        self.complain(wanted.into());
-        Err(Stuck)
-    }
-
+    /// Reports that the current token is none of those looked for.
     #[cold]
-    fn complain(&mut self, wanted: Kinds) {
+    fn stuck(&mut self) -> Stuck {
         if self.resumed_at != Some(self.at) {
-            let expected = self.expected.with(wanted);
-            self.errors.extend(messages::describe(self.source, self.tokens, self.at, expected));
+            let error = messages::describe(self.source, self.tokens, self.at, self.expected);
+            self.errors.extend(error);
         }
+        Stuck
+    }
+
+    /// `rule closer`
+    fn before<T>(&mut self, closer: Kind, rule: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+        let inner = rule(self)?;
+        self.expect(closer).map(|()| inner)
     }
 
     /// `(mark rule)?`

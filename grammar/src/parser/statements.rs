@@ -29,7 +29,7 @@ impl Parser<'_> {
             Some(binding) => self.node(start, Expr::Let(Box::new(binding))),
             None => self.action()?,
         };
-        if self.sees(STATEMENT_ENDS) { Ok(statement) } else { self.fail(STATEMENT_ENDS) }
+        if self.sees(STATEMENT_ENDS) { Ok(statement) } else { Err(self.stuck()) }
     }
 
     /// `name (":" type)? "=" expr`
@@ -128,7 +128,7 @@ impl Parser<'_> {
         } else if self.sees(ATOMS) {
             self.atom()
         } else {
-            return self.fail(ATOMS);
+            return Err(self.stuck());
         };
         Ok(self.node(start, pattern))
     }

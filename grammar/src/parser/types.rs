@@ -47,8 +47,7 @@ impl Parser<'_> {
         } else if self.takes(OpenBrace) {
             self.separated(Self::field, BREAKS, CloseBrace).map(TypeKind::Record)
         } else if self.takes(OpenParen) {
-            let inner = self.ty()?;
-            self.expect(CloseParen).map(|()| TypeKind::Paren(inner))
+            self.before(CloseParen, Self::ty).map(TypeKind::Paren)
         } else {
             self.expect(Bad).map(|()| TypeKind::Error)
         }
@@ -60,10 +59,7 @@ impl Parser<'_> {
         if self.takes(Dot) {
             return Ok(TypeKind::Named { module: Some(name), name: self.name()?, argument: None });
         }
-        let argument = self.after(OpenAngle, |this| {
-            let argument = this.ty()?;
-            this.expect(CloseAngle).map(|()| argument)
-        })?;
+        let argument = self.after(OpenAngle, |this| this.before(CloseAngle, Self::ty))?;
         Ok(TypeKind::Named { module: None, name, argument })
     }
 
