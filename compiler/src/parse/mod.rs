@@ -83,11 +83,7 @@ pub fn items(db: &dyn Db, file: SourceFile) -> Vec<ItemId> {
 /// Keeps an edit elsewhere in the file from reaching the item's parse.
 #[salsa::tracked(returns(deref))]
 pub fn item_text(db: &dyn Db, item: ItemId) -> String {
-    text_of(db, item).to_owned()
-}
-
-fn text_of(db: &dyn Db, item: ItemId) -> &str {
-    &source_text(db, item.file(db))[item.span(db).range()]
+    source_text(db, item.file(db))[item.span(db).range()].to_owned()
 }
 
 #[salsa::tracked]
@@ -98,9 +94,5 @@ pub fn parsed(db: &dyn Db, item: ItemId) -> Parsed {
 /// Keeps comments and spacing from reaching later stages.
 #[salsa::tracked]
 pub fn tree(db: &dyn Db, item: ItemId) -> Arc<Tree> {
-    // The library is never edited, so a small build is spared two queries for each of its items.
-    if item.is_std(db) {
-        return nodecfg_grammar::parse(text_of(db, item)).tree;
-    }
     parsed(db, item).tree.clone()
 }
