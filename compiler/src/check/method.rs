@@ -1,6 +1,7 @@
 //! Calls of the built-in methods.
 
 use super::{Checker, Note, Type, signature};
+use crate::db::Db;
 use crate::diagnostic::words::listed;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::parse::ItemId;
@@ -95,13 +96,7 @@ impl Checker<'_> {
     }
 
     fn no_method(&mut self, receiver: &Type, name: &Name) {
-        let builtins = scope(self.db, self.db.builtins());
-        let methods = || {
-            let all = builtins.entries(Namespace::Callable);
-            all.filter_map(|(name, _)| {
-                method_prefixes(receiver).iter().find_map(|prefix| name.strip_prefix(prefix))
-            })
-        };
+        let names = || methods(self.db, receiver).map(|(name, _)| name);
         let message = format!("`{}` has no method `{}`", receiver.widened(), name.text);
         let error =
             |code, help: &str| Diagnostic::error(code, self.item.at(name.id), &message, help);
@@ -143,15 +138,23 @@ impl Checker<'_> {
             (_, "to_string" | "toString" | "to_s" | "str" | "format") => {
                 error(Code::UnknownName, "put it in a string: \"#{value}\"")
             }
-            _ => error(Code::UnknownName, &format!("it has {}", listed(methods(), "and")))
-                .suggest(&name.text, methods()),
+            _ => error(Code::UnknownName, &format!("it has {}", listed(names(), "and")))
+                .suggest(&name.text, names()),
         };
         self.report(error);
     }
 }
 
+/// Each with the name that it is called by.
+pub fn methods<'db>(db: &'db dyn Db, receiver: &Type) -> impl Iterator<Item = (&'db str, ItemId)> {
+    let prefixes = method_prefixes(receiver);
+    scope(db, db.builtins()).entries(Namespace::Callable).filter_map(move |(name, item)| {
+        Some((prefixes.iter().find_map(|prefix| name.strip_prefix(prefix))?, item))
+    })
+}
+
 /// A method is a built-in whose name is one of these, then the method's.
-pub fn method_prefixes(receiver: &Type) -> &'static [&'static str] {
+fn method_prefixes(receiver: &Type) -> &'static [&'static str] {
     match receiver.base() {
         ty if ty.is_string() => &["_string_", "_text_"],
         Type::Text => &["_text_"],

@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use ecow::EcoString;
 pub(crate) use literal::{ScriptLiteral, script_file};
-pub use method::method_prefixes;
+pub use method::methods;
 pub(crate) use mismatch::{stranger_to, unknown_field};
 use narrow::Fact;
 use nodecfg_grammar::ast::{

@@ -2,7 +2,7 @@
 
 use crate::hints::documentation_of;
 use crate::symbols::Symbol;
-use nodecfg_compiler::check::{Field, Type, method_prefixes};
+use nodecfg_compiler::check::{Field, Type, methods};
 use nodecfg_compiler::parse::ItemId;
 use nodecfg_compiler::resolve::{Namespace, scope};
 use nodecfg_compiler::{Db, SourceFile, reference};
@@ -89,12 +89,6 @@ pub fn of_value(db: &dyn Db, ty: &Type) -> Vec<Offer> {
         Type::Hook => vec![plain("name", FIELD), plain("command", FIELD)],
         _ => Vec::new(),
     };
-    let builtins = scope(db, db.builtins()).entries(Namespace::Callable);
-    let methods = builtins.filter_map(|(name, item)| {
-        Some((
-            method_prefixes(ty.present()).iter().find_map(|prefix| name.strip_prefix(prefix))?,
-            item,
-        ))
-    });
-    fields.into_iter().chain(methods.map(|(name, item)| declared(db, name, item, METHOD))).collect()
+    let methods = methods(db, ty.present()).map(|(name, item)| declared(db, name, item, METHOD));
+    fields.into_iter().chain(methods).collect()
 }
