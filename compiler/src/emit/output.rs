@@ -79,7 +79,7 @@ impl Output {
     pub fn size(&self) -> usize {
         match &self.body {
             Body::Around(before, script, after) => {
-                before.len() + script.pieces().map(str::len).sum::<usize>() + after.len()
+                pieces(before, script, after).map(str::len).sum()
             }
             _ => self.bytes().len(),
         }
@@ -105,6 +105,14 @@ impl Output {
     }
 }
 
+fn pieces<'a>(
+    before: &'a str,
+    script: &'a Listing,
+    after: &'a str,
+) -> impl Iterator<Item = &'a str> {
+    [before].into_iter().chain(script.pieces()).chain([after])
+}
+
 fn joined(before: &str, script: &Listing, after: &str) -> String {
-    [before].into_iter().chain(script.pieces()).chain([after]).collect::<Vec<_>>().concat()
+    pieces(before, script, after).collect::<Vec<_>>().concat()
 }
