@@ -819,7 +819,6 @@ SECTIONS { .text.often : {
 .text*._ZN16nodecfg_compiler5parse6ItemId6is_std*
 .text*._ZN16nodecfg_compiler5parse6parsed*
 .text*._ZN16nodecfg_compiler5parse7outline*
-.text*._ZN16nodecfg_compiler5parse7text_of*
 .text*._ZN16nodecfg_compiler5parse9item_text*
 .text*._ZN16nodecfg_compiler5shell10strictness53_$LT$impl$u20$nodecfg_compiler..shell..walk..Walk$GT$11check_start*
 .text*._ZN16nodecfg_compiler5shell10strictness53_$LT$impl$u20$nodecfg_compiler..shell..walk..Walk$GT$17check_parentheses*
@@ -1158,7 +1157,6 @@ SECTIONS { .text.often : {
 .text*._ZN4core3ptr76drop_in_place$LT$$u5b$shuck_parser..parser..lexer..LexedWordSegment$u5d$$GT$*
 .text*._ZN4core3ptr77drop_in_place$LT$$u5b$nodecfg_compiler..value..text..Text$u3b$$u20$5$u5d$$GT$*
 .text*._ZN4core3ptr78drop_in_place$LT$alloc..vec..Vec$LT$nodecfg_compiler..emit..mime..Part$GT$$GT$*
-.text*._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$nodecfg_grammar..parse..SyntaxError$GT$$GT$17h373b6ce2e5989555E
 .text*._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$nodecfg_grammar..parse..SyntaxError$GT$$GT$17he6c2a60ed8fcd171E
 .text*._ZN4core3ptr80drop_in_place$LT$alloc..boxed..Box$LT$$u5b$shuck_ast..ast..Redirect$u5d$$GT$$GT$17h4c82041132ceff54E
 .text*._ZN4core3ptr81drop_in_place$LT$alloc..vec..Vec$LT$nodecfg_compiler..check..narrow..Fact$GT$$GT$*
@@ -1667,7 +1665,6 @@ SECTIONS { .text.often : {
 .text*._ZN3std2io5Write9write_all17h77bcefe827ac207aE
 .text*._ZN3std2io8buffered9bufwriter18BufWriter$LT$W$GT$9flush_buf17h6fb80982636a606cE
 .text*._ZN3std3sys12thread_local6native4lazy7destroy17h66f62a8e35e4b7daE
-.text*._ZN3std3sys12thread_local6native4lazy7destroy17hccce224a6974266bE
 .text*._ZN3std3sys12thread_local6native5eager7destroy17h5ebd3563df344d90E
 .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h69b930c0edd8eb6dE
 .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h2398a06456ae7d87E
